@@ -1,0 +1,60 @@
+"""The kinds that ksched keeps, and their stored form: a Kubernetes manifest, as JSON."""
+
+from typing import Any
+
+import msgspec
+
+from scheduler_core.errors import InputError
+from scheduler_core.objects import policy, storage, workloads
+from scheduler_core.objects.meta import KubeObject
+from scheduler_core.objects.node import Node
+from scheduler_core.objects.pod import Pod
+
+# In an order in which each kind can be created after those that it depends on.
+AnyObject = (
+    policy.Namespace
+    | policy.PriorityClass
+    | policy.RuntimeClass
+    | policy.LimitRange
+    | storage.StorageClass
+    | storage.CSIDriver
+    | Node
+    | storage.CSINode
+    | storage.CSIStorageCapacity
+    | storage.PersistentVolume
+    | storage.PersistentVolumeClaim
+    | storage.VolumeAttachment
+    | workloads.Service
+    | workloads.ReplicationController
+    | workloads.Deployment
+    | workloads.ReplicaSet
+    | workloads.StatefulSet
+    | workloads.DaemonSet
+    | workloads.Job
+    | policy.PodDisruptionBudget
+    | Pod
+)
+KINDS: dict[str, type[KubeObject]] = {kind.__name__: kind for kind in AnyObject.__args__}
+
+_DECODER: msgspec.json.Decoder[KubeObject] = msgspec.json.Decoder(AnyObject)
+
+
+def kind_named(name: str) -> type[KubeObject]:
+    """The kind for `Pod`, `pod` or `pods`."""
+    for kind_name, kind in KINDS.items():
+        singular = kind_name.lower()
+        if name.lower() in (singular, f"{singular}s", f"{singular}es", f"{singular.removesuffix('y')}ies"):
+            return kind
+    raise InputError(f"{name!r} is not a kind that ksched keeps; those are {', '.join(KINDS)}")
+
+
+def encode_object(obj: KubeObject) -> bytes:
+    return msgspec.json.encode(obj)
+
+
+def decode_object(stored: bytes | str) -> KubeObject:
+    return _DECODER.decode(stored)
+
+
+def to_manifest(obj: KubeObject) -> dict[str, Any]:
+    return {"apiVersion": obj.api_version, **msgspec.json.decode(encode_object(obj))}

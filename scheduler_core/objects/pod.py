@@ -1,0 +1,111 @@
+"""Pods."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import field
+
+from scheduler_core.objects.meta import Condition, KubeObject, Labels, ObjectMeta, Part
+from scheduler_core.objects.placement import Affinity, Toleration, TopologySpreadConstraint
+from scheduler_core.objects.quantity import ResourceList
+from scheduler_core.objects.storage import Resources, Volume
+
+DEFAULT_SCHEDULER = "default-scheduler"
+PREEMPTION_BY_SCHEDULER = "PreemptionByScheduler"
+
+PreemptionPolicy = Literal["PreemptLowerPriority", "Never"]
+
+
+class ContainerPort(Part):
+    container_port: int = 0
+    host_port: int = 0
+    host_ip: str = field(default="", name="hostIP")
+    protocol: Literal["TCP", "UDP", "SCTP"] = "TCP"
+
+
+class Container(Part):
+    name: str = ""
+    image: str = ""
+    resources: Resources = Resources()
+    ports: tuple[ContainerPort, ...] = ()
+    restart_policy: str = ""
+
+    @property
+    def is_sidecar(self) -> bool:
+        """For an init container: whether it runs for the pod's whole life."""
+        return self.restart_policy == "Always"
+
+
+class Named(Part):
+    name: str
+
+
+class PodSpec(Part):
+    containers: tuple[Container, ...] = ()
+    init_containers: tuple[Container, ...] = ()
+    resources: Resources = Resources()
+    overhead: ResourceList = {}
+    node_name: str = ""
+    node_selector: Labels = {}
+    affinity: Affinity = Affinity()
+    tolerations: tuple[Toleration, ...] = ()
+    topology_spread_constraints: tuple[TopologySpreadConstraint, ...] = ()
+    volumes: tuple[Volume, ...] = ()
+    resource_claims: tuple[Named, ...] = ()
+    scheduling_gates: tuple[Named, ...] = ()
+    scheduler_name: str = DEFAULT_SCHEDULER
+    priority: int | None = None
+    priority_class_name: str = ""
+    preemption_policy: PreemptionPolicy | None = None
+    runtime_class_name: str = ""
+    host_network: bool = False
+    restart_policy: str = "Always"
+    termination_grace_period_seconds: int = 30
+
+
+class ContainerStatus(Part):
+    name: str = ""
+    resources: Resources | None = None
+    allocated_resources: ResourceList = {}
+
+
+class PodStatus(Part):
+    phase: str = ""
+    conditions: tuple[Condition, ...] = ()
+    nominated_node_name: str = ""
+    start_time: datetime | None = None
+    container_statuses: tuple[ContainerStatus, ...] = ()
+    init_container_statuses: tuple[ContainerStatus, ...] = ()
+
+    def condition(self, kind: str) -> Condition | None:
+        for condition in self.conditions:
+            if condition.type == kind:
+                return condition
+        return None
+
+    def conditions_with(self, new: Condition) -> tuple[Condition, ...]:
+        return (*(old for old in self.conditions if old.type != new.type), new)
+
+
+class Pod(KubeObject):
+    spec: PodSpec = PodSpec()
+    status: PodStatus = PodStatus()
+
+    @property
+    def finished(self) -> bool:
+        return self.status.phase in ("Succeeded", "Failed")
+
+    @property
+    def terminating(self) -> bool:
+        return self.metadata.deletion_timestamp is not None
+
+    @property
+    def preempted(self) -> bool:
+        """Whether it is terminating because a scheduler preempted it."""
+        target = self.status.condition("DisruptionTarget") if self.terminating else None
+        return target is not None and target.status == "True" and target.reason == PREEMPTION_BY_SCHEDULER
+
+
+class PodTemplate(Part):
+    metadata: ObjectMeta = ObjectMeta()
+    spec: PodSpec = PodSpec()

@@ -1,0 +1,76 @@
+"""Objects that set terms for pods: namespaces, priorities, limits, runtimes and disruption budgets."""
+
+from datetime import datetime
+from typing import ClassVar
+
+from scheduler_core.objects.meta import KubeObject, Labels, Part
+from scheduler_core.objects.placement import Toleration
+from scheduler_core.objects.pod import PreemptionPolicy
+from scheduler_core.objects.quantity import ResourceList
+from scheduler_core.objects.selectors import LabelSelector
+
+
+class Namespace(KubeObject):
+    namespaced: ClassVar[bool] = False
+
+
+class PriorityClass(KubeObject):
+    api_version: ClassVar[str] = "scheduling.k8s.io/v1"
+    namespaced: ClassVar[bool] = False
+
+    value: int = 0
+    global_default: bool = False
+    preemption_policy: PreemptionPolicy = "PreemptLowerPriority"
+
+
+class LimitRangeItem(Part):
+    type: str = ""
+    default: ResourceList = {}
+    default_request: ResourceList = {}
+    min: ResourceList = {}
+    max: ResourceList = {}
+    max_limit_request_ratio: ResourceList = {}
+
+
+class LimitRangeSpec(Part):
+    limits: tuple[LimitRangeItem, ...] = ()
+
+
+class LimitRange(KubeObject):
+    spec: LimitRangeSpec = LimitRangeSpec()
+
+
+class Overhead(Part):
+    pod_fixed: ResourceList = {}
+
+
+class RuntimeScheduling(Part):
+    node_selector: Labels = {}
+    tolerations: tuple[Toleration, ...] = ()
+
+
+class RuntimeClass(KubeObject):
+    api_version: ClassVar[str] = "node.k8s.io/v1"
+    namespaced: ClassVar[bool] = False
+
+    handler: str = ""
+    overhead: Overhead = Overhead()
+    scheduling: RuntimeScheduling = RuntimeScheduling()
+
+
+class BudgetSpec(Part):
+    selector: LabelSelector | None = None
+    min_available: int | str | None = None
+    max_unavailable: int | str | None = None
+
+
+class BudgetStatus(Part):
+    disruptions_allowed: int = 0
+    disrupted_pods: dict[str, datetime] = {}
+
+
+class PodDisruptionBudget(KubeObject):
+    api_version: ClassVar[str] = "policy/v1"
+
+    spec: BudgetSpec = BudgetSpec()
+    status: BudgetStatus | None = None

@@ -1,0 +1,54 @@
+"""Resource quantities: `250m`, `1.5Gi`, `129e6`."""
+
+import math
+import re
+from fractions import Fraction
+from functools import lru_cache
+
+from scheduler_core.errors import InputError
+
+Quantity = str | int | float
+ResourceList = dict[str, Quantity]
+
+CPU, MEMORY, EPHEMERAL_STORAGE, PODS = "cpu", "memory", "ephemeral-storage", "pods"
+
+# 32 PiB. Scores multiply an amount by 100, and a node sums its pods, both in 64-bit integers.
+MAX_AMOUNT = 2**55
+
+_BINARY = {f"{letter}i": 1024**power for power, letter in enumerate("KMGTPE", start=1)}
+_DECIMAL = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
+_FORM = re.compile(
+    r"([+-]?(?:\d{1,64}(?:\.\d{0,64})?|\.\d{1,64}))(?:[eE]([+-]?\d{1,3})|([KMGTPE]i|[numkMGTPE])?)", re.A
+)
+
+
+@lru_cache(maxsize=16384, typed=True)
+def parse_quantity(quantity: Quantity) -> Fraction:
+    match = _FORM.fullmatch(str(quantity).strip())
+    if match is None:
+        raise InputError(f"{str(quantity)[:80]!r} is not a quantity, such as 250m, 2 or 1.5Gi")
+    number, exponent, suffix = match.groups()
+    if suffix in _BINARY:
+        return Fraction(number) * _BINARY[suffix]
+    return Fraction(number) * Fraction(10) ** (int(exponent) if exponent else _DECIMAL[suffix or ""])
+
+
+@lru_cache(maxsize=16384, typed=True)
+def amount(resource: str, quantity: Quantity) -> int:
+    """The whole number that the scheduler counts: millicores for CPU, units for the rest, rounded up."""
+    return min(math.ceil(parse_quantity(quantity) * (1000 if resource == CPU else 1)), MAX_AMOUNT)
+
+
+def amounts(resources: ResourceList) -> dict[str, int]:
+    return {name: amount(name, quantity) for name, quantity in resources.items()}
+
+
+def format_amount(resource: str, value: int) -> str:
+    """An amount for people to read: `250m`, `1.5`, `3.8Gi`."""
+    if resource == CPU:
+        return f"{value}m" if 0 < abs(value) < 1000 else f"{value / 1000:g}"
+    if resource in (MEMORY, EPHEMERAL_STORAGE) or resource.startswith("hugepages-"):
+        for suffix, size in reversed(_BINARY.items()):
+            if abs(value) >= size:
+                return f"{round(value / size, 1):g}{suffix}"
+    return str(value)

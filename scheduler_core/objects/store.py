@@ -1,0 +1,48 @@
+"""A cluster's objects, by kind."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TypeVar, cast
+
+from scheduler_core.objects.kinds import KINDS
+from scheduler_core.objects.meta import KubeObject, ObjectKey
+
+T = TypeVar("T", bound=KubeObject)
+
+
+class ObjectStore:
+    """Keeps the objects of each kind in the order of their creation, on which node order depends."""
+
+    def __init__(self, objects: Iterable[KubeObject] = ()) -> None:
+        self._kinds: dict[str, dict[str, KubeObject]] = {kind: {} for kind in KINDS}
+        for obj in objects:
+            self.put(obj)
+
+    def __iter__(self) -> Iterator[KubeObject]:
+        for objects in self._kinds.values():
+            yield from objects.values()
+
+    def of(self, kind: type[T]) -> Mapping[str, T]:
+        """A live view of one kind, by `full_name`."""
+        return cast("Mapping[str, T]", self._kinds[kind.__name__])
+
+    def get(self, key: ObjectKey) -> KubeObject | None:
+        return self._kinds[key.kind].get(_full_name(key))
+
+    def put(self, obj: KubeObject) -> KubeObject | None:
+        """Returns the object that it replaces."""
+        objects, name = self._kinds[type(obj).__name__], obj.full_name
+        old = objects.get(name)
+        objects[name] = obj
+        return old
+
+    def remove(self, key: ObjectKey) -> KubeObject | None:
+        return self._kinds[key.kind].pop(_full_name(key), None)
+
+    def copy(self) -> "ObjectStore":
+        twin = ObjectStore()
+        twin._kinds = {kind: dict(objects) for kind, objects in self._kinds.items()}
+        return twin
+
+
+def _full_name(key: ObjectKey) -> str:
+    return f"{key.namespace}/{key.name}" if key.namespace else key.name
