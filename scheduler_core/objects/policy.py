@@ -64,7 +64,9 @@ class BudgetSpec(Part):
     max_unavailable: int | str | None = None
 
 
-class BudgetStatus(Part):
+class BudgetStatus(Part, omit_defaults=False):
+    """Always written out in full, because a manifest with `status: {}` has no status."""
+
     disruptions_allowed: int = 0
     disrupted_pods: dict[str, datetime] = {}
 

@@ -91,6 +91,7 @@ class JobSpec(WorkloadSpec):
     completions: int | None = None
     completion_mode: str = "NonIndexed"
     suspend: bool = False
+    backoff_limit: int = 6
 
 
 class JobStatus(Part):

@@ -1,0 +1,1 @@
+"""What the API server does to an object on its way in: defaults and admission plugins."""

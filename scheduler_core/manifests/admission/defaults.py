@@ -1,0 +1,89 @@
+"""The defaults of a pod that depend on nothing but the pod."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from math import ceil
+
+from msgspec.structs import replace
+
+from scheduler_core.objects.placement import Toleration
+from scheduler_core.objects.pod import DEFAULT_SCHEDULER, Container, PodSpec
+from scheduler_core.objects.quantity import CPU, MEMORY, ResourceList, parse_quantity
+from scheduler_core.objects.storage import Resources
+
+_DEFAULT_TOLERATIONS = tuple(
+    Toleration(f"node.kubernetes.io/{state}", "Exists", effect="NoExecute", toleration_seconds=300)
+    for state in ("not-ready", "unreachable")
+)
+
+
+def with_defaults(spec: PodSpec) -> PodSpec:
+    spec = with_host_ports(with_each_container(spec, _requesting_its_limits))
+    if spec.resources.limits or spec.resources.requests:
+        spec = replace(spec, resources=_pod_resources(spec))
+    if spec.termination_grace_period_seconds < 0:
+        spec = replace(spec, termination_grace_period_seconds=1)
+    return spec if spec.scheduler_name else replace(spec, scheduler_name=DEFAULT_SCHEDULER)
+
+
+def with_each_container(spec: PodSpec, change: Callable[[Container], Container]) -> PodSpec:
+    containers, init_containers = tuple(map(change, spec.containers)), tuple(map(change, spec.init_containers))
+    return replace(spec, containers=containers, init_containers=init_containers)
+
+
+def _requesting_its_limits(container: Container) -> Container:
+    resources = container.resources
+    if resources.limits.keys() <= resources.requests.keys():
+        return container
+    return replace(container, resources=Resources(resources.limits | resources.requests, resources.limits))
+
+
+def with_host_ports(spec: PodSpec) -> PodSpec:
+    """On the host's network, every port of a container is a port of the host."""
+
+    def exposed(container: Container) -> Container:
+        return replace(container, ports=tuple(replace(port, host_port=port.container_port) for port in container.ports))
+
+    return with_each_container(spec, exposed) if spec.host_network else spec
+
+
+def _pod_resources(spec: PodSpec) -> Resources:
+    """Once a pod has limits of its own, it requests what its containers do, or else those limits."""
+    given = spec.resources
+    hugepages = {
+        name: _spelt(total)
+        for name, total in container_totals(spec, lambda resources: resources.limits).items()
+        if name.startswith("hugepages-") and name not in given.requests
+    }
+    limits = hugepages | given.limits
+    if not limits:
+        return given
+    totals = container_totals(spec, lambda resources: resources.requests)
+    summed: ResourceList = {name: _spelt(totals[name]) for name in (CPU, MEMORY) if name in totals}
+    return Resources(limits | summed | given.requests, limits)
+
+
+def container_totals(spec: PodSpec, side: Callable[[Resources], ResourceList]) -> dict[str, Fraction]:
+    """The most that a pod's containers ask for at any one time."""
+    running: dict[str, Fraction] = {}
+    peak: dict[str, Fraction] = {}
+    stays = [*(each.is_sidecar for each in spec.init_containers), *(True for _ in spec.containers)]
+    for container, keeps_running in zip((*spec.init_containers, *spec.containers), stays, strict=True):
+        for name, quantity in side(container.resources).items():
+            total = running.get(name, 0) + parse_quantity(quantity)
+            peak[name] = max(peak.get(name, total), total)
+            if keeps_running:
+                running[name] = total
+    return peak
+
+
+def _spelt(total: Fraction) -> str:
+    total = min(total, Fraction(2**63 - 1))
+    return str(total) if total.denominator == 1 else f"{ceil(total * 1000)}m"
+
+
+def with_default_tolerations(tolerations: tuple[Toleration, ...]) -> tuple[Toleration, ...]:
+    if not tolerations:
+        return _DEFAULT_TOLERATIONS
+    covered = {toleration.key for toleration in tolerations if toleration.effect in ("", "NoExecute")}
+    return (*tolerations, *(default for default in _DEFAULT_TOLERATIONS if not covered & {"", default.key}))

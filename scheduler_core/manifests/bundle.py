@@ -1,0 +1,42 @@
+"""What was read, before any cluster is asked."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import msgspec
+
+from scheduler_core.manifests.updates import with_cluster_state
+from scheduler_core.objects.kinds import AnyObject
+from scheduler_core.objects.meta import ObjectKey
+
+
+class Bundle(msgspec.Struct):
+    """Valid objects that have not been admitted yet. `sources` names the file of each."""
+
+    objects: list[AnyObject] = []
+    sources: list[str] = []
+    ignored: dict[str, int] = {}
+    warnings: list[str] = []
+
+
+def merge_bundles(bundles: Iterable[Bundle]) -> Bundle:
+    """Of two namesakes the later wins, in the place of the earlier."""
+    merged = Bundle()
+    places: dict[ObjectKey, int] = {}
+    ignored: Counter[str] = Counter()
+    for bundle in bundles:
+        ignored.update(bundle.ignored)
+        merged.warnings += bundle.warnings
+        for obj, source in zip(bundle.objects, bundle.sources, strict=True):
+            place = places.setdefault(obj.key, len(merged.objects))
+            if place == len(merged.objects):
+                merged.objects.append(obj)
+                merged.sources.append(source)
+                continue
+            earlier = merged.objects[place]
+            over_a_dump = earlier.metadata.uid and not obj.metadata.uid
+            merged.objects[place] = with_cluster_state(obj, earlier) if over_a_dump else obj
+            merged.sources[place] = source
+    merged.ignored = dict(sorted(ignored.items()))
+    merged.warnings = list(dict.fromkeys(merged.warnings))
+    return merged

@@ -1,0 +1,77 @@
+"""Deployments: one ReplicaSet for each template, and all replicas in the current one."""
+
+from msgspec.structs import replace
+
+from scheduler_core.manifests.controllers.ownership import reference_to
+from scheduler_core.manifests.controllers.pod_control import PodControl, active
+from scheduler_core.manifests.identity import made_here, scrambled
+from scheduler_core.manifests.likeness import TEMPLATE_HASH, made_from, same_template, template_hash
+from scheduler_core.objects.meta import ObjectMeta
+from scheduler_core.objects.pod import Pod
+from scheduler_core.objects.selectors import LabelSelector
+from scheduler_core.objects.workloads import Deployment, ReplicaSet, ReplicaSetSpec
+
+# Kubernetes' default revisionHistoryLimit.
+_KEPT_REVISIONS = 10
+
+
+def sync_deployment(control: PodControl, deployment: Deployment, dumped: bool) -> None:
+    replica_sets = {each.metadata.name: each for each in control.owned.replica_sets(deployment)}
+    revisions = {name: active(pods) for name, pods in control.owned.revisions(deployment).items()}
+    # Several may match, where they differ only in what is not kept, such as the environment.
+    matching = [name for name, pods in revisions.items() if _matches(deployment, replica_sets.get(name), pods)]
+    if deployment.spec.paused and not matching:
+        return
+    in_use = [name for name, pods in revisions.items() if pods]
+    mid_rollout = len(in_use) > 1 and any(not made_here(revisions[name][0]) for name in matching if name in in_use)
+    if mid_rollout and (dumped or deployment.spec.paused):
+        return
+
+    name = max(matching, key=lambda name: len(revisions[name])) if matching else _new_name(control, deployment)
+    current = replica_sets.get(name) or control.server.create(_replica_set(deployment, name))
+    pods = [pod for name in matching for pod in revisions[name]]
+    outdated = [pod for name, pods in revisions.items() if name not in matching for pod in pods]
+    control.note_rollout(deployment, outdated)
+    control.delete(outdated)
+    control.scale(current, current.spec.template, pods, deployment.spec.replicas, {})
+
+    control.draft.put(replace(current, spec=replace(current.spec, replicas=deployment.spec.replicas)))
+    earlier = [each for each in replica_sets.values() if each is not current]
+    for each in earlier:
+        control.draft.put(replace(each, spec=replace(each.spec, replicas=0)))
+    for each in [each for each in earlier if made_here(each) and each.metadata.name not in in_use][:-_KEPT_REVISIONS]:
+        if not matching:
+            control.draft.delete(each)
+
+
+def _matches(deployment: Deployment, replica_set: ReplicaSet | None, pods: list[Pod]) -> bool:
+    if replica_set is not None:
+        return same_template(deployment.spec.template, replica_set.spec.template)
+    return any(made_from(deployment.spec.template, pod) for pod in pods)
+
+
+def _new_name(control: PodControl, deployment: Deployment) -> str:
+    suffix = template_hash(deployment.spec.template)
+    prefix = deployment.metadata.name[: 253 - 1 - len(suffix)]
+    while control.draft.get(ReplicaSet, f"{prefix}-{suffix}", deployment.metadata.namespace):
+        suffix = scrambled(suffix, len(suffix))
+    return f"{prefix}-{suffix}"
+
+
+def _replica_set(deployment: Deployment, name: str) -> ReplicaSet:
+    spec, mark = deployment.spec, {TEMPLATE_HASH: name.rpartition("-")[2]}
+    labels = spec.template.metadata.labels | mark
+    selector = spec.selector or LabelSelector()
+    return ReplicaSet(
+        ObjectMeta(
+            name=name,
+            namespace=deployment.metadata.namespace,
+            labels=labels,
+            owner_references=(reference_to(deployment),),
+        ),
+        ReplicaSetSpec(
+            selector=replace(selector, match_labels=selector.match_labels | mark),
+            template=replace(spec.template, metadata=replace(spec.template.metadata, labels=labels)),
+            replicas=spec.replicas,
+        ),
+    )

@@ -1,0 +1,88 @@
+"""What every controller needs: making a pod from a template, and choosing pods to delete."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import count
+
+from scheduler_core.manifests.api_server import ApiServer
+from scheduler_core.manifests.controllers.claims import delete_pod, make_ephemeral_claims
+from scheduler_core.manifests.controllers.ownership import Ownership, reference_to
+from scheduler_core.manifests.identity import generated_name, made_here
+from scheduler_core.manifests.likeness import made_from
+from scheduler_core.objects.meta import KubeObject, Labels, ObjectMeta
+from scheduler_core.objects.pod import Pod, PodTemplate
+
+REVISION = "controller-revision-hash"
+
+
+def active(pods: Iterable[Pod]) -> list[Pod]:
+    return [pod for pod in pods if not pod.finished and not pod.terminating]
+
+
+def is_current(pod: Pod, template: PodTemplate, revision: str) -> bool:
+    """A pod that was made here says so in a label. A real cluster hashes otherwise, so its pods are compared."""
+    if made_here(pod) and REVISION in pod.metadata.labels:
+        return pod.metadata.labels[REVISION] == revision
+    return made_from(template, pod)
+
+
+class PodControl:
+    def __init__(self, server: ApiServer, written_pods: Sequence[Pod]) -> None:
+        self.server = server
+        self.draft = server.draft
+        self.owned = Ownership(server.draft)
+        self._written_pods = written_pods
+
+    @cached_property
+    def written(self) -> set[str]:
+        """The pods that this input spells out as manifests."""
+        return {pod.full_name for pod in self._written_pods}
+
+    def names(self, owner: KubeObject, prefix: str, salt: str = "") -> Iterator[str]:
+        """Free names. A workload's first pods are named alike in every run; their successors get other names."""
+        seed = f"{owner.key}/{salt}/{self.server.now.isoformat() if self.draft.store.get(owner.key) else ''}"
+        namespace, stored = owner.metadata.namespace, self.draft.store.of(Pod)
+        for attempt in count():
+            name = generated_name(prefix, f"{seed}/{attempt}")
+            if self.draft.get(Pod, name, namespace) is None and f"{namespace}/{name}" not in stored:
+                yield name
+
+    def create(self, owner: KubeObject, template: PodTemplate, name: str, labels: Labels) -> None:
+        metadata = ObjectMeta(
+            name=name,
+            namespace=owner.metadata.namespace,
+            labels=template.metadata.labels | labels,
+            annotations=template.metadata.annotations,
+            owner_references=(reference_to(owner),),
+        )
+        make_ephemeral_claims(self.server, self.server.create(Pod(metadata, template.spec)))
+
+    def delete(self, pods: Iterable[Pod]) -> None:
+        for pod in pods:
+            delete_pod(self.draft, pod)
+
+    def scale(self, owner: KubeObject, template: PodTemplate, pods: list[Pod], wanted: int, labels: Labels) -> None:
+        names = self.names(owner, f"{owner.metadata.name}-")
+        for _ in range(wanted - len(pods)):
+            self.create(owner, template, next(names), labels)
+        self.delete(surplus(pods, wanted))
+
+    def note_rollout(self, owner: KubeObject, outdated: Sequence[Pod]) -> None:
+        """A webhook's work on a dumped pod looks like an edit, so say that one was assumed."""
+        if dumped := sum(not made_here(pod) for pod in outdated):
+            self.draft.warn(f"{owner.key}: its template differs from its dumped pods, so it replaces {dumped} of them")
+
+
+def surplus(pods: list[Pod], wanted: int) -> list[Pod]:
+    """Those without a node go first, then those not running, those that share a node, and the youngest."""
+    if len(pods) <= wanted:
+        return []
+    crowding = Counter(pod.spec.node_name for pod in pods)
+
+    def worth(pod: Pod) -> tuple[bool, bool, int, float, str]:
+        created, node = pod.metadata.creation_timestamp, pod.spec.node_name
+        age = -created.timestamp() if created else 0
+        return bool(node), pod.status.phase == "Running", -crowding[node], age, pod.metadata.name
+
+    return sorted(pods, key=worth)[: len(pods) - wanted]

@@ -1,0 +1,110 @@
+"""From one manifest, as JSON, to its Struct."""
+
+import re
+from typing import Any
+
+import msgspec
+
+from scheduler_core.manifests.validation import FieldError
+from scheduler_core.objects.kinds import KINDS, AnyObject
+
+_DECODERS: dict[str, msgspec.json.Decoder[Any]] = {name: msgspec.json.Decoder(kind) for name, kind in KINDS.items()}
+_MISSING = re.compile(r"Object missing required field `(\w+)`")
+_STEP = re.compile(r"\.(\w+)|\[(\d+)\]")
+_TYPE_NAMES = {
+    "str": "a string",
+    "int": "a whole number",
+    "float": "a number",
+    "bool": "true or false",
+    "object": "a mapping",
+    "array": "a list",
+    "datetime": "a time",
+}
+
+
+def decode_manifest(raw: msgspec.Raw, kind: str, version: str) -> AnyObject:
+    obj: AnyObject
+    # A budget's Struct cannot tell an empty status from one that allows no disruption.
+    if kind != "PodDisruptionBudget":
+        try:
+            obj = _DECODERS[kind].decode(raw)
+        except msgspec.DecodeError:
+            pass
+        else:
+            return obj
+    try:
+        manifest = _without_blanks(msgspec.json.decode(raw)) | {"kind": kind}
+    except msgspec.DecodeError as error:
+        raise FieldError("a number", "out of range") from error
+    if kind == "PodDisruptionBudget":
+        _tidy_budget(manifest, version)
+    try:
+        obj = _DECODERS[kind].decode(msgspec.json.encode(manifest))
+    except msgspec.DecodeError as error:
+        raise _explained(str(error), manifest) from None
+    return obj
+
+
+def name_in(raw: msgspec.Raw, kind: str) -> str:
+    """What to call an object that could not be decoded; empty if it has no name."""
+    try:
+        meta = msgspec.json.decode(raw)["metadata"]
+        name = meta.get("name") or meta["generateName"]
+    except (msgspec.DecodeError, KeyError, AttributeError):
+        return ""
+    namespace = meta.get("namespace") or "default"
+    if isinstance(name, dict | list) or isinstance(namespace, dict | list):
+        return ""
+    shown = f"{namespace}/{name}" if kind in KINDS and KINDS[kind].namespaced else str(name)
+    return shown[:320] if shown.isprintable() else repr(shown[:320])
+
+
+def _without_blanks(value: Any) -> Any:
+    """To the API server, null means absent, and so does an empty protocol."""
+    if isinstance(value, dict):
+        return {
+            key: _without_blanks(item)
+            for key, item in value.items()
+            if item is not None and not (key == "protocol" and item == "" and "containerPort" in value)
+        }
+    if isinstance(value, list):
+        return [_without_blanks(item) for item in value if item is not None]
+    return value
+
+
+def _tidy_budget(manifest: dict[str, Any], version: str) -> None:
+    if manifest.get("status") == {}:
+        del manifest["status"]
+    spec = manifest.get("spec")
+    # An empty selector matches every pod in policy/v1, but none in v1beta1.
+    if version == "policy/v1beta1" and isinstance(spec, dict) and spec.get("selector") == {}:
+        del spec["selector"]
+
+
+def _explained(message: str, manifest: dict[str, Any]) -> FieldError:
+    """msgspec's complaint, in the words of a manifest."""
+    problem, _, path = message.removesuffix("`").rpartition(" - at `$")
+    if missing := _MISSING.fullmatch(problem):
+        return FieldError(f"{path}.{missing[1]}".lstrip("."), "required")
+    if problem.startswith("Invalid enum value"):
+        problem = f"{problem.removeprefix('Invalid enum value ')[:80]} is not a supported value"
+    elif problem.startswith("Invalid RFC3339"):
+        problem = "must be a time such as 2025-01-31T12:00:00Z"
+    elif types := re.fullmatch(r"Expected `(.+)`, got `(\w+)`", problem):
+        wanted = " or ".join(_TYPE_NAMES[name] for name in types[1].split(" | ") if name in _TYPE_NAMES)
+        problem = f"must be {wanted}, not {_TYPE_NAMES.get(types[2], types[2])}"
+        if types[1] == "str" and types[2] in ("int", "float", "bool"):
+            problem += "; put it in quotes"
+        if path.endswith("[...]"):
+            path = path.removesuffix("[...]")
+            path += f"[{_first_misfit(manifest, path, types[2])}]"
+    return FieldError(path.lstrip("."), problem or message)
+
+
+def _first_misfit(manifest: dict[str, Any], path: str, found: str) -> str:
+    """msgspec does not say which key of a mapping has the wrong value."""
+    mapping: Any = manifest
+    for field, index in _STEP.findall(path):
+        mapping = mapping[field] if field else mapping[int(index)]
+    type_name = {"object": "dict", "array": "list"}.get(found, found)
+    return next((str(key)[:100] for key, value in mapping.items() if type(value).__name__ == type_name), "...")

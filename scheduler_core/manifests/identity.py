@@ -1,0 +1,42 @@
+"""Uids, generated names and hashes. Kubernetes draws them by chance; here the same input gives the same ones."""
+
+from datetime import datetime
+from hashlib import blake2b
+
+from scheduler_core.objects.meta import KubeObject, ObjectKey
+
+# Kubernetes' alphabet for generated names: without vowels, so that it spells no words.
+_ALPHABET = "bcdfghjklmnpqrstvwxz2456789"
+_LONGEST_NAME, _SUFFIX_LENGTH = 63, 5
+_NO_FINGERPRINT = "0" * 12
+
+
+def scrambled(seed: str | bytes, length: int) -> str:
+    digest = blake2b(seed.encode() if isinstance(seed, str) else seed, digest_size=length).digest()
+    return "".join([_ALPHABET[byte % len(_ALPHABET)] for byte in digest])
+
+
+def generated_name(prefix: str, seed: str) -> str:
+    return prefix[: _LONGEST_NAME - _SUFFIX_LENGTH] + scrambled(seed, _SUFFIX_LENGTH)
+
+
+def fingerprint(content: bytes) -> str:
+    return blake2b(content, digest_size=6).hexdigest()
+
+
+def new_uid(key: ObjectKey, now: datetime, *, after: str = "", ending: str = _NO_FINGERPRINT) -> str:
+    """A version 8 UUID, where an API server's are version 4.
+
+    `after` is the uid of the namesake that it replaces, which may be from the same instant of a paused clock.
+    A pod's uid has the `fingerprint` of its manifest as its `ending`: that is how the manifest is known again
+    after admission has changed the pod.
+    """
+    seed = f"{key.kind}/{key.namespace}/{key.name}/{now.timestamp()}/{after}"
+    digits = blake2b(seed.encode(), digest_size=9).hexdigest()
+    return f"{digits[:8]}-{digits[8:12]}-8{digits[12:15]}-a{digits[15:]}-{ending}"
+
+
+def made_here(obj: KubeObject) -> bool:
+    """Whether ksched admitted the object, not a real API server."""
+    uid = obj.metadata.uid
+    return len(uid) == 36 and uid[13:15] == "-8" and uid[18:20] == "-a"

@@ -1,0 +1,62 @@
+"""Annotations are the one declared field in which a manifest, a configuration or a password can hide."""
+
+import re
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from scheduler_core.objects.kinds import AnyObject
+from scheduler_core.objects.pod import Pod, PodSpec, PodTemplate
+from scheduler_core.objects.storage import ClaimTemplate, EphemeralSource
+from scheduler_core.objects.workloads import DaemonSet, Deployment, Job, ReplicaSet, ReplicationController, StatefulSet
+
+LIMIT_RANGER = "kubernetes.io/limit-ranger"
+
+_READ_BY_SCHEDULING = {
+    LIMIT_RANGER,
+    "scheduler.alpha.kubernetes.io/preferAvoidPods",
+    "storage.alpha.kubernetes.io/migrated-plugins",
+    "volume.beta.kubernetes.io/storage-class",
+    "volume.beta.kubernetes.io/storage-provisioner",
+    "volume.kubernetes.io/selected-node",
+    "volume.kubernetes.io/storage-provisioner",
+}
+# One word: long enough for a SHA-256 checksum, and with no room for JSON, KEY=value or user:password@host.
+_PLAIN = re.compile(r"[\w.:/+,-]{0,64}", re.A)
+_SENSITIVE = re.compile(r"secret|passw|pwd|token|credential|auth|key|last-applied", re.I)
+
+T = TypeVar("T", bound=AnyObject | PodTemplate | ClaimTemplate)
+
+
+def pruned(obj: AnyObject) -> AnyObject:
+    obj = _with_plain_annotations(obj)
+    if isinstance(obj, Pod):
+        return replace(obj, spec=_pruned_spec(obj.spec)) if obj.spec.volumes else obj
+    if isinstance(obj, StatefulSet):
+        claims = tuple(map(_with_plain_annotations, obj.spec.volume_claim_templates))
+        obj = replace(obj, spec=replace(obj.spec, volume_claim_templates=claims))
+    if isinstance(obj, Deployment | ReplicaSet | ReplicationController | StatefulSet | DaemonSet | Job):
+        template = _with_plain_annotations(obj.spec.template)
+        return replace(obj, spec=replace(obj.spec, template=replace(template, spec=_pruned_spec(template.spec))))
+    return obj
+
+
+def _pruned_spec(spec: PodSpec) -> PodSpec:
+    volumes = tuple(
+        replace(volume, ephemeral=EphemeralSource(_with_plain_annotations(volume.ephemeral.volume_claim_template)))
+        if volume.ephemeral
+        else volume
+        for volume in spec.volumes
+    )
+    return replace(spec, volumes=volumes)
+
+
+def _with_plain_annotations(holder: T) -> T:
+    if not holder.metadata.annotations:
+        return holder
+    kept = {
+        key: value
+        for key, value in holder.metadata.annotations.items()
+        if key in _READ_BY_SCHEDULING or (_PLAIN.fullmatch(value) and not _SENSITIVE.search(key))
+    }
+    return replace(holder, metadata=replace(holder.metadata, annotations=kept))

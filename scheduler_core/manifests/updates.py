@@ -1,0 +1,97 @@
+"""A manifest laid over its namesake: what the cluster has made of the object since then must survive."""
+
+from typing import TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from scheduler_core.objects.meta import KubeObject
+from scheduler_core.objects.node import Node
+from scheduler_core.objects.pod import Container, Pod, PodSpec
+from scheduler_core.objects.policy import PodDisruptionBudget
+from scheduler_core.objects.storage import PersistentVolume, PersistentVolumeClaim
+from scheduler_core.objects.workloads import Job, JobStatus
+
+T = TypeVar("T", bound=KubeObject)
+
+_BINDER_ANNOTATIONS = ("pv.kubernetes.io/", "volume.kubernetes.io/", "volume.beta.kubernetes.io/")
+
+
+def with_cluster_state(new: T, old: KubeObject) -> T:
+    """Fills what `new` leaves out, and a controller or a kubelet wrote, from `old`. Not for pods."""
+    if isinstance(new, Node) and isinstance(old, Node):
+        return new if new.status.capacity or new.status.allocatable else replace(new, status=old.status)
+    if isinstance(new, Job) and isinstance(old, Job):
+        return replace(new, status=old.status) if new.status == JobStatus() else new
+    if isinstance(new, PodDisruptionBudget) and isinstance(old, PodDisruptionBudget):
+        return replace(new, status=old.status) if new.status is None and new.spec == old.spec else new
+    if isinstance(new, PersistentVolume) and isinstance(old, PersistentVolume):
+        return _still_bound(new, old, replace(new.spec, claim_ref=old.spec.claim_ref), new.spec.claim_ref is None)
+    if isinstance(new, PersistentVolumeClaim) and isinstance(old, PersistentVolumeClaim):
+        spec = replace(new.spec, volume_name=old.spec.volume_name)
+        if spec.storage_class_name is None:
+            spec = replace(spec, storage_class_name=old.spec.storage_class_name)
+        return _still_bound(new, old, spec, new.spec.volume_name in ("", old.spec.volume_name))
+    return new
+
+
+def _still_bound(new: T, old: PersistentVolume | PersistentVolumeClaim, spec: msgspec.Struct, agrees: bool) -> T:
+    if not agrees:
+        return new
+    written = {key: value for key, value in old.metadata.annotations.items() if key.startswith(_BINDER_ANNOTATIONS)}
+    metadata = replace(new.metadata, annotations=written | new.metadata.annotations)
+    return (
+        replace(new, metadata=metadata, spec=spec, status=old.status)
+        if old.status.phase
+        else (replace(new, metadata=metadata, spec=spec))
+    )
+
+
+def fixed_part(spec: PodSpec) -> PodSpec:
+    """The spec without what may change in a pod's life: its node, tolerations, gates and images."""
+    return replace(
+        spec,
+        node_name="",
+        tolerations=(),
+        scheduling_gates=(),
+        containers=_without_images(spec.containers),
+        init_containers=_without_images(spec.init_containers),
+    )
+
+
+def _without_images(containers: tuple[Container, ...]) -> tuple[Container, ...]:
+    return tuple([replace(container, image="") for container in containers])
+
+
+def may_update(old: Pod, given: Pod) -> bool:
+    """A pod never moves to another node, and never gains a gate."""
+    return given.spec.node_name in ("", old.spec.node_name) and set(given.spec.scheduling_gates) <= set(
+        old.spec.scheduling_gates
+    )
+
+
+def updated_pod(old: Pod, given: Pod) -> Pod:
+    """`old`, with all that `given` may change in place."""
+    metadata = replace(
+        old.metadata,
+        labels=given.metadata.labels,
+        annotations=given.metadata.annotations,
+        deletion_timestamp=old.metadata.deletion_timestamp or given.metadata.deletion_timestamp,
+    )
+    spec = replace(
+        old.spec,
+        tolerations=given.spec.tolerations,
+        scheduling_gates=given.spec.scheduling_gates,
+        containers=_with_images(old.spec.containers, given.spec.containers),
+        init_containers=_with_images(old.spec.init_containers, given.spec.init_containers),
+    )
+    # A status that only repeats the past must not undo a binding or a preemption.
+    is_news = given.finished or (given.spec.node_name and given.status.phase not in ("", "Pending", old.status.phase))
+    return Pod(metadata, spec, given.status if is_news and not old.finished else old.status)
+
+
+def _with_images(old: tuple[Container, ...], given: tuple[Container, ...]) -> tuple[Container, ...]:
+    images = {container.name: container.image for container in given}
+    if len(old) == len(given):
+        return tuple(replace(before, image=after.image) for before, after in zip(old, given, strict=True))
+    return tuple(replace(container, image=images.get(container.name, container.image)) for container in old)
