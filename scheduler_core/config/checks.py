@@ -1,0 +1,49 @@
+"""Rules for single values."""
+
+import re
+from collections.abc import Hashable, Iterable
+
+from scheduler_core.config.decoding import quoted, refusal
+
+INT32_MAX = 2**31 - 1
+
+_WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+_DOMAIN = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*"
+_SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
+_DURATION_PART = rf"([0-9]{{1,19}}(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_SECONDS)})"
+
+
+def check_range(number: int | None, field: str, low: int, high: int | None = None) -> None:
+    if number is not None and (number < low or (high is not None and number > high)):
+        bounds = f"at least {low}" if high is None else f"between {low} and {high}"
+        raise refusal(field, f"must be {bounds}, not {number}")
+
+
+def check_qualified_name(name: str, field: str) -> None:
+    """The form of label keys and of resource names."""
+    if len(name.rpartition("/")[0]) > 253 or not re.fullmatch(f"({_DOMAIN}/)?{_WORD}", name[:400]):
+        rule = "an optional domain and '/', then up to 63 letters, digits, '-', '_' and '.'"
+        raise refusal(field, f"{quoted(name)} is not a valid name: {rule}" if name else "required")
+
+
+def check_label_value(value: str, field: str) -> None:
+    if value and not re.fullmatch(_WORD, value):
+        raise refusal(field, f"{quoted(value)} is not a valid label value")
+
+
+def check_distinct(values: Iterable[Hashable], field: str) -> None:
+    seen = set()
+    for index, value in enumerate(values):
+        if value in seen:
+            raise refusal(f"{field}[{index}]", f"{quoted(value)} is listed twice")
+        seen.add(value)
+
+
+def parse_duration(text: str, field: str) -> float:
+    """Seconds, from Go's spelling."""
+    if text == "0":
+        return 0.0
+    if not re.fullmatch(f"[-+]?(?:{_DURATION_PART})+", text):
+        raise refusal(field, f"{quoted(text)} is not a duration, such as 500ms, 30s or 1m30s")
+    seconds = sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_DURATION_PART, text))
+    return round(-seconds if text[0] == "-" else seconds, 9)

@@ -1,0 +1,92 @@
+"""The configuration in force, whichever version or kind of document it came from."""
+
+import hashlib
+from typing import Any
+
+import msgspec
+
+from scheduler_core.objects.meta import Part
+
+EXTENSION_POINTS = (
+    "preEnqueue",
+    "queueSort",
+    "preFilter",
+    "filter",
+    "postFilter",
+    "preScore",
+    "score",
+    "reserve",
+    "permit",
+    "preBind",
+    "bind",
+    "postBind",
+)
+PLUGIN_SETS = ("multiPoint", *EXTENSION_POINTS)
+
+
+class PluginEntry(Part):
+    name: str
+    weight: int = 1
+
+
+class PluginSet(msgspec.Struct, frozen=True):
+    """`enabled` has the defaults merged in. `disabled` still matters: it keeps multiPoint's plugins from this point."""
+
+    enabled: tuple[PluginEntry, ...] = ()
+    disabled: tuple[str, ...] = ()
+
+
+class Profile(msgspec.Struct, frozen=True):
+    scheduler_name: str
+    # Zero lets the size of the cluster decide.
+    percentage_of_nodes_to_score: int
+    plugins: dict[str, PluginSet]
+    # A Struct of `config.args` for a built-in plugin; the mapping as written for any other.
+    args: dict[str, Any]
+
+
+class TLSConfig(Part):
+    insecure: bool = False
+    server_name: str = ""
+    cert_file: str = ""
+    key_file: str = ""
+    ca_file: str = ""
+    cert_data: bytes = b""
+    key_data: bytes = b""
+    ca_data: bytes = b""
+
+
+class ManagedResource(Part):
+    name: str = ""
+    ignored_by_scheduler: bool = False
+
+
+class Extender(msgspec.Struct, frozen=True):
+    url_prefix: str
+    filter_verb: str = ""
+    prioritize_verb: str = ""
+    preempt_verb: str = ""
+    bind_verb: str = ""
+    weight: int = 0
+    enable_https: bool = False
+    tls_config: TLSConfig | None = None
+    http_timeout: float = 5.0
+    node_cache_capable: bool = False
+    managed_resources: tuple[ManagedResource, ...] = ()
+    ignorable: bool = False
+
+
+class Config(msgspec.Struct, frozen=True):
+    profiles: tuple[Profile, ...]
+    pod_initial_backoff_seconds: int = 1
+    pod_max_backoff_seconds: int = 10
+    extenders: tuple[Extender, ...] = ()
+    warnings: tuple[str, ...] = ()
+    # What to store: `load_config` makes the same Config of it. None stands for the defaults.
+    document: dict[str, Any] | None = None
+
+    @property
+    def version(self) -> str:
+        """A digest of what is in force, so two spellings of one configuration share it."""
+        in_force = (self.profiles, self.pod_initial_backoff_seconds, self.pod_max_backoff_seconds, self.extenders)
+        return hashlib.sha256(msgspec.json.encode(in_force, order="deterministic")).hexdigest()[:12]
