@@ -9,13 +9,12 @@ from scheduler_core.config import args
 from scheduler_core.config.checks import (
     INT32_MAX,
     check_distinct,
-    check_label_value,
+    check_node_term,
     check_qualified_name,
     check_range,
     parse_duration,
 )
 from scheduler_core.config.decoding import decode, quoted, refusal
-from scheduler_core.objects.selectors import NodeSelectorTerm, Requirement
 
 
 def _resources(specs: Sequence[args.ResourceSpec], field: str, heaviest: int) -> tuple[args.ResourceSpec, ...]:
@@ -55,35 +54,14 @@ def _balance(given: args.NodeResourcesBalancedAllocationArgs, field: str) -> arg
     return replace(given, resources=_resources(given.resources, f"{field}.resources", heaviest=1))
 
 
-def _check_expression(requirement: Requirement, field: str) -> None:
-    check_qualified_name(requirement.key, f"{field}.key")
-    operator, values = requirement.operator, requirement.values
-    if operator in ("In", "NotIn") and not values:
-        raise refusal(f"{field}.values", f"required with the operator {operator}")
-    if operator in ("Exists", "DoesNotExist") and values:
-        raise refusal(f"{field}.values", f"must be empty with the operator {operator}")
-    if operator in ("Gt", "Lt") and not (len(values) == 1 and values[0].isdecimal()):
-        raise refusal(f"{field}.values", f"must be one whole number with the operator {operator}")
-    for value in values:
-        check_label_value(value, f"{field}.values")
-
-
-def _check_term(term: NodeSelectorTerm, field: str) -> None:
-    for index, requirement in enumerate(term.match_expressions):
-        _check_expression(requirement, f"{field}.matchExpressions[{index}]")
-    for index, requirement in enumerate(term.match_fields):
-        if requirement.operator not in ("In", "NotIn") or len(requirement.values) != 1:
-            raise refusal(f"{field}.matchFields[{index}]", "must have the operator In or NotIn, and a single value")
-
-
 def _node_affinity(given: args.NodeAffinityArgs, field: str) -> args.NodeAffinityArgs:
     added, suffix = given.added_affinity, "DuringSchedulingIgnoredDuringExecution"
     for index, term in enumerate(added.required.node_selector_terms if added.required else ()):
-        _check_term(term, f"{field}.addedAffinity.required{suffix}.nodeSelectorTerms[{index}]")
+        check_node_term(term, f"{field}.addedAffinity.required{suffix}.nodeSelectorTerms[{index}]")
     for index, preferred in enumerate(added.preferred):
         here = f"{field}.addedAffinity.preferred{suffix}[{index}]"
         check_range(preferred.weight, f"{here}.weight", 0, INT32_MAX)
-        _check_term(preferred.preference, f"{here}.preference")
+        check_node_term(preferred.preference, f"{here}.preference")
     return given
 
 
@@ -128,6 +106,23 @@ def _dynamic_resources(given: args.DynamicResourcesArgs, field: str) -> args.Dyn
     return given
 
 
+def _node_label(given: args.NodeLabelArgs, field: str) -> args.NodeLabelArgs:
+    both = set(given.present_labels) & set(given.absent_labels)
+    both |= set(given.present_labels_preference) & set(given.absent_labels_preference)
+    if both:
+        raise refusal(field, f"the label {quoted(min(both))} is wanted both present and absent")
+    return given
+
+
+def _allocation(given: args.AllocationArgs, field: str) -> args.AllocationArgs:
+    return replace(given, resources=_resources(given.resources, f"{field}.resources", heaviest=100))
+
+
+def _ratio(given: args.RequestedToCapacityRatioArgs, field: str) -> args.RequestedToCapacityRatioArgs:
+    _check_shape(given.shape, f"{field}.shape")
+    return replace(given, resources=_resources(given.resources, f"{field}.resources", heaviest=INT32_MAX))
+
+
 _RULES: dict[str, tuple[type[Any], Callable[[Any, str], Any]]] = {
     "DefaultPreemption": (args.DefaultPreemptionArgs, _preemption),
     "DynamicResources": (args.DynamicResourcesArgs, _dynamic_resources),
@@ -137,6 +132,11 @@ _RULES: dict[str, tuple[type[Any], Callable[[Any, str], Any]]] = {
     "NodeResourcesFit": (args.NodeResourcesFitArgs, _fit),
     "PodTopologySpread": (args.PodTopologySpreadArgs, _spread),
     "VolumeBinding": (args.VolumeBindingArgs, _volume_binding),
+    "NodeLabel": (args.NodeLabelArgs, _node_label),
+    "NodeResourcesLeastAllocated": (args.AllocationArgs, _allocation),
+    "NodeResourcesMostAllocated": (args.AllocationArgs, _allocation),
+    "RequestedToCapacityRatio": (args.RequestedToCapacityRatioArgs, _ratio),
+    "ServiceAffinity": (args.ServiceAffinityArgs, lambda given, _: given),
 }
 
 

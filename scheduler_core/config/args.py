@@ -67,3 +67,26 @@ class VolumeBindingArgs(Part):
 
 class DynamicResourcesArgs(Part):
     filter_timeout: str = "10s"
+
+
+class NodeLabelArgs(Part):
+    present_labels: tuple[str, ...] = ()
+    absent_labels: tuple[str, ...] = ()
+    present_labels_preference: tuple[str, ...] = ()
+    absent_labels_preference: tuple[str, ...] = ()
+
+
+class ServiceAffinityArgs(Part):
+    affinity_labels: tuple[str, ...] = ()
+    anti_affinity_labels_preference: tuple[str, ...] = ()
+
+
+class AllocationArgs(Part):
+    """For NodeResourcesLeastAllocated and NodeResourcesMostAllocated."""
+
+    resources: tuple[ResourceSpec, ...] = DEFAULT_RESOURCES
+
+
+class RequestedToCapacityRatioArgs(Part):
+    shape: tuple[ShapePoint, ...] = (ShapePoint(0, 10), ShapePoint(100, 0))
+    resources: tuple[ResourceSpec, ...] = DEFAULT_RESOURCES

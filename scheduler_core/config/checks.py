@@ -1,9 +1,10 @@
-"""Rules for single values."""
+"""Rules for numbers, names, durations and selectors."""
 
 import re
 from collections.abc import Hashable, Iterable
 
 from scheduler_core.config.decoding import quoted, refusal
+from scheduler_core.objects.selectors import NodeSelectorTerm, Requirement
 
 INT32_MAX = 2**31 - 1
 
@@ -15,7 +16,7 @@ _DURATION_PART = rf"([0-9]{{1,19}}(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_SECONDS)})"
 
 def check_range(number: int | None, field: str, low: int, high: int | None = None) -> None:
     if number is not None and (number < low or (high is not None and number > high)):
-        bounds = f"at least {low}" if high is None else f"between {low} and {high}"
+        bounds = f"at least {low}" if high is None else low if low == high else f"between {low} and {high}"
         raise refusal(field, f"must be {bounds}, not {number}")
 
 
@@ -24,11 +25,6 @@ def check_qualified_name(name: str, field: str) -> None:
     if len(name.rpartition("/")[0]) > 253 or not re.fullmatch(f"({_DOMAIN}/)?{_WORD}", name[:400]):
         rule = "an optional domain and '/', then up to 63 letters, digits, '-', '_' and '.'"
         raise refusal(field, f"{quoted(name)} is not a valid name: {rule}" if name else "required")
-
-
-def check_label_value(value: str, field: str) -> None:
-    if value and not re.fullmatch(_WORD, value):
-        raise refusal(field, f"{quoted(value)} is not a valid label value")
 
 
 def check_distinct(values: Iterable[Hashable], field: str) -> None:
@@ -47,3 +43,25 @@ def parse_duration(text: str, field: str) -> float:
         raise refusal(field, f"{quoted(text)} is not a duration, such as 500ms, 30s or 1m30s")
     seconds = sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_DURATION_PART, text))
     return round(-seconds if text[0] == "-" else seconds, 9)
+
+
+def _check_expression(requirement: Requirement, field: str) -> None:
+    check_qualified_name(requirement.key, f"{field}.key")
+    operator, values = requirement.operator, requirement.values
+    if operator in ("In", "NotIn") and not values:
+        raise refusal(f"{field}.values", f"required with the operator {operator}")
+    if operator in ("Exists", "DoesNotExist") and values:
+        raise refusal(f"{field}.values", f"must be empty with the operator {operator}")
+    if operator in ("Gt", "Lt") and not (len(values) == 1 and values[0].isdecimal()):
+        raise refusal(f"{field}.values", f"must be one whole number with the operator {operator}")
+    for value in values:
+        if value and not re.fullmatch(_WORD, value):
+            raise refusal(f"{field}.values", f"{quoted(value)} is not a valid label value")
+
+
+def check_node_term(term: NodeSelectorTerm, field: str) -> None:
+    for index, requirement in enumerate(term.match_expressions):
+        _check_expression(requirement, f"{field}.matchExpressions[{index}]")
+    for index, requirement in enumerate(term.match_fields):
+        if requirement.operator not in ("In", "NotIn") or len(requirement.values) != 1:
+            raise refusal(f"{field}.matchFields[{index}]", "must have the operator In or NotIn, and a single value")

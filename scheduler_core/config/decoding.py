@@ -34,7 +34,7 @@ def quoted(value: object) -> str:
 
 def suggestion(name: str, known: list[str]) -> str:
     by_lower_case = {each.lower(): each for each in known}
-    close = get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0.7)
+    close = get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0.8)
     return f"; did you mean {by_lower_case[close[0]]}?" if close else ""
 
 
@@ -46,7 +46,7 @@ def decode(value: Any, kind: type[T], field: str = "") -> T:
 
 
 def _tidied(value: Any, info: inspect.Type, field: str) -> Any:
-    """Refuses unknown fields, and leaves out those that are null, which to Kubernetes means absent."""
+    """Refuses unknown fields, and leaves out the blank ones."""
     match info, value:
         case inspect.UnionType(), _:
             return _tidied(value, next(each for each in info.types if not isinstance(each, inspect.NoneType)), field)
@@ -55,7 +55,8 @@ def _tidied(value: Any, info: inspect.Type, field: str) -> Any:
             for key in value:
                 if key not in types:
                     raise refusal(f"{field}.{key[:80]}", "unknown field" + suggestion(key[:80], list(types)))
-            return {key: _tidied(item, types[key], f"{field}.{key}") for key, item in value.items() if item is not None}
+            given = {key: item for key, item in value.items() if not _is_blank(item, types[key])}
+            return {key: _tidied(item, types[key], f"{field}.{key}") for key, item in given.items()}
         case inspect.VarTupleType(), list():
             return [_tidied(item, info.item_type, f"{field}[{index}]") for index, item in enumerate(value)]
         case inspect.IntType(), float() if value.is_integer():
@@ -66,6 +67,11 @@ def _tidied(value: Any, info: inspect.Type, field: str) -> Any:
             allowed = ", ".join(str(each) for each in info.values if each)
             raise refusal(field, f"{quoted(value)} is not one of {allowed}")
     return value
+
+
+def _is_blank(value: Any, info: inspect.Type) -> bool:
+    """To Kubernetes, null means absent, and so does an empty word where there is a choice of words."""
+    return value is None or (value == "" and isinstance(info, inspect.LiteralType))
 
 
 def _explained(message: str, field: str) -> InputError:

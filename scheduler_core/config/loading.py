@@ -3,30 +3,72 @@
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec.structs import replace
+
 from scheduler_core.config.checks import check_range
+from scheduler_core.config.credentials import without_credentials
 from scheduler_core.config.decoding import decode, quoted, refusal
 from scheduler_core.config.defaults import DEFAULT_PLUGINS
+from scheduler_core.config.dropping import DROPPED_PLUGINS, without_plugins
 from scheduler_core.config.extenders import leaving_resources_to, load_extenders
 from scheduler_core.config.model import Config
+from scheduler_core.config.policy import load_policy
+from scheduler_core.config.process import load_process_settings
 from scheduler_core.config.profiles import load_profiles
-from scheduler_core.config.schema import Configuration
+from scheduler_core.config.schema import GROUP, KIND, Configuration
 
-_GROUP = "kubescheduler.config.k8s.io"
-_KIND = "KubeSchedulerConfiguration"
+CONFIG_KINDS = (KIND, "Policy")
+
+_V1 = {"apiVersion": f"{GROUP}/v1", "kind": KIND}
+_PROVIDER_STRATEGIES = {"DefaultProvider": "LeastAllocated", "ClusterAutoscalerProvider": "MostAllocated"}
+_ONLY_IN = {"healthzBindAddress": "v1beta2", "metricsBindAddress": "v1beta2", "delayCacheUntilActive": "v1"}
 
 
 def load_config(document: Mapping[str, Any] | None) -> Config:
-    """None gives the defaults."""
-    stored = None if document is None else dict(document)
-    written = decode({"apiVersion": f"{_GROUP}/v1", "kind": _KIND} if stored is None else stored, Configuration)
-    version = written.api_version.removeprefix(f"{_GROUP}/")
-    if version not in DEFAULT_PLUGINS:
-        raise refusal("apiVersion", f"{quoted(written.api_version)} is not supported")
+    """Takes a KubeSchedulerConfiguration or a legacy Policy. None gives the defaults."""
+    if document is None:
+        return _load_configuration(_V1)
+    if not isinstance(document, Mapping) or document.get("kind") not in CONFIG_KINDS:
+        raise refusal("kind", f"must be {' or '.join(CONFIG_KINDS)}")
+    written = dict(document)
+    dropped = decode(written.pop(DROPPED_PLUGINS, []), tuple[str, ...], DROPPED_PLUGINS)
+    config = _load_configuration(written) if written["kind"] == KIND else load_policy(written)
+    stored, secret_fields = without_credentials(written)
+    warnings = [
+        *config.warnings,
+        *(f"{field} holds a credential, which is never stored or written out" for field in secret_fields),
+    ]
+    profiles = tuple(leaving_resources_to(config.extenders, profile, warnings) for profile in config.profiles)
+    return without_plugins(replace(config, profiles=profiles, warnings=tuple(warnings), document=stored), dropped)
+
+
+def provider_config(provider: str) -> Config:
+    """What kube-scheduler's `--algorithm-provider` chose: the defaults, which either spread pods or pack them."""
+    if provider not in _PROVIDER_STRATEGIES:
+        raise refusal("algorithm provider", f"{quoted(provider)} is not one of {', '.join(_PROVIDER_STRATEGIES)}")
+    fit = {"name": "NodeResourcesFit", "args": {"scoringStrategy": {"type": _PROVIDER_STRATEGIES[provider]}}}
+    return load_config({**_V1, "profiles": [{"pluginConfig": [fit]}]})
+
+
+def _load_configuration(document: Mapping[str, Any]) -> Config:
+    versions = {f"{GROUP}/{version}": version for version in DEFAULT_PLUGINS}
+    api_version = str(document.get("apiVersion") or "")
+    if api_version not in versions:
+        problem = f"{quoted(api_version)} is not supported" if api_version else "required"
+        raise refusal("apiVersion", f"{problem}; use {GROUP}/v1, v1beta3 or v1beta2")
+    version = versions[api_version]
+    for field, home in _ONLY_IN.items():
+        if field in document and version != home:
+            raise refusal(field, f"unknown field in {version}: only {home} has it")
+    written, warnings = decode(document, Configuration), list[str]()
     check_range(written.percentage_of_nodes_to_score, "percentageOfNodesToScore", 0, 100)
     check_range(written.pod_initial_backoff_seconds, "podInitialBackoffSeconds", 1)
     check_range(written.pod_max_backoff_seconds, "podMaxBackoffSeconds", written.pod_initial_backoff_seconds)
-    extenders = load_extenders(written.extenders)
-    profiles = tuple(leaving_resources_to(extenders, profile) for profile in load_profiles(written, version))
     return Config(
-        profiles, written.pod_initial_backoff_seconds, written.pod_max_backoff_seconds, extenders, document=stored
+        profiles=load_profiles(written, version, warnings),
+        pod_initial_backoff_seconds=written.pod_initial_backoff_seconds,
+        pod_max_backoff_seconds=written.pod_max_backoff_seconds,
+        extenders=load_extenders(written.extenders),
+        warnings=tuple(warnings),
+        process=load_process_settings(written, version),
     )

@@ -1,10 +1,13 @@
 """The configuration in force, whichever version or kind of document it came from."""
 
 import hashlib
+from functools import cached_property
 from typing import Any
 
 import msgspec
 
+from scheduler_core.config.encoding import spelt_out
+from scheduler_core.config.process import ProcessSettings
 from scheduler_core.objects.meta import Part
 
 EXTENSION_POINTS = (
@@ -43,6 +46,13 @@ class Profile(msgspec.Struct, frozen=True):
     plugins: dict[str, PluginSet]
     # A Struct of `config.args` for a built-in plugin; the mapping as written for any other.
     args: dict[str, Any]
+    # A Policy's alwaysCheckAllPredicates: a node reports every filter that it fails, not only the first.
+    run_all_filters: bool = False
+
+    @property
+    def plugin_names(self) -> list[str]:
+        """Every plugin that is enabled somewhere."""
+        return list(dict.fromkeys(entry.name for plugins in self.plugins.values() for entry in plugins.enabled))
 
 
 class TLSConfig(Part):
@@ -76,17 +86,18 @@ class Extender(msgspec.Struct, frozen=True):
     ignorable: bool = False
 
 
-class Config(msgspec.Struct, frozen=True):
+class Config(msgspec.Struct, frozen=True, dict=True):
     profiles: tuple[Profile, ...]
     pod_initial_backoff_seconds: int = 1
     pod_max_backoff_seconds: int = 10
     extenders: tuple[Extender, ...] = ()
     warnings: tuple[str, ...] = ()
-    # What to store: `load_config` makes the same Config of it. None stands for the defaults.
+    # What to store: `load_config` makes the same Config of it, less any credentials. None stands for the defaults.
     document: dict[str, Any] | None = None
+    process: ProcessSettings = ProcessSettings()
 
-    @property
+    @cached_property
     def version(self) -> str:
         """A digest of what is in force, so two spellings of one configuration share it."""
         in_force = (self.profiles, self.pod_initial_backoff_seconds, self.pod_max_backoff_seconds, self.extenders)
-        return hashlib.sha256(msgspec.json.encode(in_force, order="deterministic")).hexdigest()[:12]
+        return hashlib.sha256(msgspec.json.encode(spelt_out(in_force), order="deterministic")).hexdigest()[:12]

@@ -1,18 +1,20 @@
 """From the profiles as written to the profiles in force."""
 
+from collections.abc import Iterator
+
 from scheduler_core.config.arg_rules import default_args, load_args
-from scheduler_core.config.checks import check_distinct, check_range
-from scheduler_core.config.decoding import decode, refusal, suggestion
-from scheduler_core.config.defaults import DEFAULT_PLUGINS, merged
+from scheduler_core.config.checks import INT32_MAX, check_distinct, check_range
+from scheduler_core.config.decoding import decode, quoted, refusal, suggestion
+from scheduler_core.config.defaults import DEFAULT_PLUGINS, UPSTREAM_PLUGINS, merged
 from scheduler_core.config.model import PLUGIN_SETS, PluginSet, Profile
 from scheduler_core.config.schema import Configuration, PluginLists, WrittenProfile
 
 DEFAULT_SCHEDULER_NAME = "default-scheduler"
 
 
-def load_profiles(configuration: Configuration, version: str) -> tuple[Profile, ...]:
+def load_profiles(configuration: Configuration, version: str, warnings: list[str]) -> tuple[Profile, ...]:
     written = configuration.profiles or (WrittenProfile(),)
-    profiles = []
+    profiles: list[Profile] = []
     for index, each in enumerate(written):
         field = f"profiles[{index}]"
         name = DEFAULT_SCHEDULER_NAME if each.scheduler_name is None and len(written) == 1 else each.scheduler_name
@@ -22,24 +24,53 @@ def load_profiles(configuration: Configuration, version: str) -> tuple[Profile, 
         check_range(percentage, f"{field}.percentageOfNodesToScore", 0, 100)
         if percentage is None:
             percentage = configuration.percentage_of_nodes_to_score
-        check_distinct((entry.name for entry in each.plugin_config), f"{field}.pluginConfig")
-        args = {
-            entry.name: load_args(entry.name, entry.args, f"{field}.pluginConfig[{number}].args")
-            for number, entry in enumerate(each.plugin_config)
-        }
-        profiles.append(Profile(name, percentage, _plugins(each, version, f"{field}.plugins"), default_args() | args))
+        elif version != "v1":
+            raise refusal(f"{field}.percentageOfNodesToScore", f"unknown field in {version}: it came with v1")
+        profile = Profile(name, percentage, _plugins(each, version, f"{field}.plugins"), _args(each, field))
+        if profiles and profile.plugins["queueSort"] != profiles[0].plugins["queueSort"]:
+            raise refusal(f"{field}.plugins.queueSort", "must be the same in all profiles, which share one queue")
+        warnings += _idle_names(profile, version, field)
+        profiles.append(profile)
     check_distinct((profile.scheduler_name for profile in profiles), "profiles")
     return tuple(profiles)
+
+
+def _args(profile: WrittenProfile, field: str) -> dict[str, object]:
+    check_distinct((entry.name for entry in profile.plugin_config), f"{field}.pluginConfig")
+    return default_args() | {
+        entry.name: load_args(entry.name, entry.args, f"{field}.pluginConfig[{index}].args")
+        for index, entry in enumerate(profile.plugin_config)
+    }
 
 
 def _plugins(profile: WrittenProfile, version: str, field: str) -> dict[str, PluginSet]:
     for point in profile.plugins:
         if point not in PLUGIN_SETS:
-            raise refusal(f"{field}.{point[:80]}", "unknown extension point" + suggestion(point, list(PLUGIN_SETS)))
-    own = {
-        point: decode(lists, PluginLists, f"{field}.{point}")
-        for point, lists in profile.plugins.items()
-        if lists is not None
-    }
-    defaults = DEFAULT_PLUGINS[version]
-    return {point: merged(defaults.get(point, ()), own.get(point, PluginLists())) for point in PLUGIN_SETS}
+            hint = suggestion(point[:80], list(PLUGIN_SETS))
+            raise refusal(f"{field}.{point[:80]}", f"unknown extension point{hint}")
+    plugins = {}
+    for point in PLUGIN_SETS:
+        lists = profile.plugins.get(point)
+        own = PluginLists() if lists is None else decode(lists, PluginLists, f"{field}.{point}")
+        check_distinct((entry.name for entry in own.enabled), f"{field}.{point}.enabled")
+        for index, entry in enumerate(own.enabled):
+            check_range(entry.weight, f"{field}.{point}.enabled[{index}].weight", 0, INT32_MAX)
+        plugins[point] = merged(DEFAULT_PLUGINS[version].get(point, ()), own)
+    return plugins
+
+
+def _idle_names(profile: Profile, version: str, field: str) -> Iterator[str]:
+    """kube-scheduler lets these pass in silence, so a misspelt name there changes nothing and nobody notices."""
+    defaults = [entry.name for entries in DEFAULT_PLUGINS[version].values() for entry in entries]
+    known = [*UPSTREAM_PLUGINS, *defaults, *profile.plugin_names]
+    for point, plugins in profile.plugins.items():
+        for name in plugins.disabled:
+            if name != "*" and name not in known:
+                yield f"{field}.plugins.{point}.disabled: {_idle(name, known)}"
+    for name, args in profile.args.items():
+        if isinstance(args, dict) and name not in known:
+            yield f"{field}.pluginConfig: {_idle(name, known)}"
+
+
+def _idle(name: str, known: list[str]) -> str:
+    return f"{quoted(name)} is not enabled anywhere, so this entry has no effect{suggestion(name[:80], known)}"

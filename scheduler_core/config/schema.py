@@ -5,7 +5,11 @@ from typing import Any
 from msgspec import field
 
 from scheduler_core.config.model import ManagedResource, PluginEntry, TLSConfig
+from scheduler_core.config.process import ProcessSettings
 from scheduler_core.objects.meta import Part
+
+GROUP = "kubescheduler.config.k8s.io"
+KIND = "KubeSchedulerConfiguration"
 
 
 class PluginLists(Part):
@@ -15,13 +19,13 @@ class PluginLists(Part):
 
 class PluginConfig(Part):
     name: str
-    args: dict[str, Any] = {}
+    args: dict[str, Any] = field(default_factory=dict)
 
 
 class WrittenProfile(Part):
     scheduler_name: str | None = None
     percentage_of_nodes_to_score: int | None = None
-    plugins: dict[str, Any] = {}
+    plugins: dict[str, Any] = field(default_factory=dict)
     plugin_config: tuple[PluginConfig, ...] = ()
 
 
@@ -40,35 +44,14 @@ class WrittenExtender(Part):
     ignorable: bool = False
 
 
-class LeaderElection(Part):
-    leader_elect: bool = True
-    lease_duration: str = "15s"
-    renew_deadline: str = "10s"
-    retry_period: str = "2s"
-    resource_lock: str = "leases"
-    resource_name: str = "kube-scheduler"
-    resource_namespace: str = "kube-system"
-
-
-class ClientConnection(Part):
-    kubeconfig: str = ""
-    accept_content_types: str = ""
-    content_type: str = "application/vnd.kubernetes.protobuf"
-    qps: float = 50
-    burst: int = 100
-
-
-class Configuration(Part):
-    api_version: str
-    kind: str
-    parallelism: int = 16
-    leader_election: LeaderElection = LeaderElection()
-    client_connection: ClientConnection = ClientConnection()
-    enable_profiling: bool = True
-    enable_contention_profiling: bool = True
-    delay_cache_until_active: bool = False
+class Configuration(ProcessSettings):
+    api_version: str = ""
+    kind: str = ""
     percentage_of_nodes_to_score: int = 0
     pod_initial_backoff_seconds: int = 1
     pod_max_backoff_seconds: int = 10
     profiles: tuple[WrittenProfile, ...] = ()
     extenders: tuple[WrittenExtender, ...] = ()
+    # Only in v1beta2.
+    healthz_bind_address: str | None = None
+    metrics_bind_address: str | None = None
