@@ -118,7 +118,8 @@ class ApiServer:
         elif isinstance(obj, ReplicationController) and not obj.spec.selector:
             return replace(obj, spec=replace(obj.spec, selector=obj.spec.template.metadata.labels))
         elif isinstance(obj, PersistentVolumeClaim):
-            if not meta.uid and obj.spec.storage_class_name is None and _BETA_STORAGE_CLASS not in meta.annotations:
+            has_class = obj.spec.storage_class_name is not None or _BETA_STORAGE_CLASS in meta.annotations
+            if not meta.uid and not has_class:
                 return replace(obj, spec=replace(obj.spec, storage_class_name=self._classes.default_storage_class))
         return obj
 

@@ -20,7 +20,7 @@ class Bundle(msgspec.Struct):
 
 
 def merge_bundles(bundles: Iterable[Bundle]) -> Bundle:
-    """Of two namesakes the later wins, in the place of the earlier."""
+    """Of two namesakes the later wins, in the place of the earlier; but a manifest always wins over a dump."""
     merged = Bundle()
     places: dict[ObjectKey, int] = {}
     ignored: Counter[str] = Counter()
@@ -34,6 +34,11 @@ def merge_bundles(bundles: Iterable[Bundle]) -> Bundle:
                 merged.sources.append(source)
                 continue
             earlier = merged.objects[place]
+            if obj.metadata.uid and not earlier.metadata.uid:
+                merged.objects[place] = with_cluster_state(earlier, obj)
+                continue
+            if not earlier.metadata.uid and obj != earlier:
+                merged.warnings.append(f"{source}: {obj.key} replaces the one in {merged.sources[place]}")
             over_a_dump = earlier.metadata.uid and not obj.metadata.uid
             merged.objects[place] = with_cluster_state(obj, earlier) if over_a_dump else obj
             merged.sources[place] = source

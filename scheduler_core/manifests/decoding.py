@@ -1,7 +1,7 @@
 """From one manifest, as JSON, to its Struct."""
 
 import re
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 
@@ -23,15 +23,13 @@ _TYPE_NAMES = {
 
 
 def decode_manifest(raw: msgspec.Raw, kind: str, version: str) -> AnyObject:
-    obj: AnyObject
+    decoder = cast("msgspec.json.Decoder[AnyObject]", _DECODERS[kind])
     # A budget's Struct cannot tell an empty status from one that allows no disruption.
     if kind != "PodDisruptionBudget":
         try:
-            obj = _DECODERS[kind].decode(raw)
+            return decoder.decode(raw)
         except msgspec.DecodeError:
             pass
-        else:
-            return obj
     try:
         manifest = _without_blanks(msgspec.json.decode(raw)) | {"kind": kind}
     except msgspec.DecodeError as error:
@@ -39,10 +37,9 @@ def decode_manifest(raw: msgspec.Raw, kind: str, version: str) -> AnyObject:
     if kind == "PodDisruptionBudget":
         _tidy_budget(manifest, version)
     try:
-        obj = _DECODERS[kind].decode(msgspec.json.encode(manifest))
+        return decoder.decode(msgspec.json.encode(manifest))
     except msgspec.DecodeError as error:
         raise _explained(str(error), manifest) from None
-    return obj
 
 
 def name_in(raw: msgspec.Raw, kind: str) -> str:

@@ -1,5 +1,8 @@
 """Whether a pod or a template in a dump is what a manifest asks for, though an API server has rewritten it."""
 
+from functools import cache
+from typing import Any
+
 import msgspec
 from msgspec.structs import replace
 
@@ -9,7 +12,7 @@ from scheduler_core.manifests.identity import scrambled
 from scheduler_core.manifests.pruning import LIMIT_RANGER
 from scheduler_core.objects.pod import Container, Pod, PodSpec, PodTemplate
 from scheduler_core.objects.quantity import ResourceList, amounts
-from scheduler_core.objects.storage import Resources, Volume
+from scheduler_core.objects.storage import EmptyDirSource, Resources, Volume
 
 TEMPLATE_HASH = "pod-template-hash"
 
@@ -19,8 +22,23 @@ _ADMITTED_TOLERATIONS = ("node.kubernetes.io/", "kubernetes.io/", "nvidia.com/")
 
 def template_hash(template: PodTemplate) -> str:
     meta = template.metadata
-    content = (meta.labels, meta.annotations, canonical(template.spec))
+    content = (meta.labels, meta.annotations, _without_defaults(canonical(template.spec)))
     return scrambled(msgspec.json.encode(content, order="deterministic"), 10)
+
+
+def _without_defaults(value: object) -> object:
+    """msgspec omits a default only if it is the very same object, but spelling one out is no edit."""
+    if isinstance(value, tuple):
+        return [_without_defaults(item) for item in value]
+    if not isinstance(value, msgspec.Struct):
+        return value
+    fields = ((name, getattr(value, name), default) for name, default in _defaults(type(value)).items())
+    return {name: _without_defaults(found) for name, found, default in fields if found != default}
+
+
+@cache
+def _defaults(kind: type[msgspec.Struct]) -> dict[str, Any]:
+    return {field.name: field.default for field in msgspec.structs.fields(kind)}
 
 
 def canonical(spec: PodSpec) -> PodSpec:
@@ -42,7 +60,9 @@ def _counted(resources: Resources) -> Resources:
 
 def _canonical_volume(volume: Volume) -> Volume:
     if volume.empty_dir:
-        return replace(volume, empty_dir=replace(volume.empty_dir, size_limit=None))
+        # A volume that names no source comes back from an API server as an emptyDir.
+        source = replace(volume.empty_dir, size_limit=None)
+        return replace(volume, empty_dir=None if source == EmptyDirSource() else source)
     if volume.ephemeral:
         claim = volume.ephemeral.volume_claim_template
         claim = replace(claim, spec=replace(claim.spec, resources=_counted(claim.spec.resources)))

@@ -9,5 +9,5 @@ MAX_DEPTH = 200
 # What the aliases of one YAML file may add to it, in bytes of JSON, beyond ten times its own size.
 MAX_ALIAS_BYTES = 32 * 2**20
 
-# The pods that the workloads of one input may ask for: twice the largest supported cluster.
-MAX_PODS = 300_000
+# The pods and claims that the workloads of one input may ask for: over three times the largest supported cluster.
+MAX_PODS = 500_000

@@ -1,13 +1,15 @@
 """What every object has."""
 
 from datetime import datetime
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, dataclass_transform
 
 import msgspec
 
 Labels = dict[str, str]
 
 
+# msgspec hands `frozen` down to subclasses; type checkers have to be told.
+@dataclass_transform(frozen_default=True, field_specifiers=(msgspec.field,))
 class Part(msgspec.Struct, rename="camel", omit_defaults=True, frozen=True, gc=False):
     """A piece of a manifest. Objects share their parts, so change one with `msgspec.structs.replace` only."""
 

@@ -15,10 +15,10 @@ CPU, MEMORY, EPHEMERAL_STORAGE, PODS = "cpu", "memory", "ephemeral-storage", "po
 # 32 PiB. Scores multiply an amount by 100, and a node sums its pods, both in 64-bit integers.
 MAX_AMOUNT = 2**55
 
-_BINARY = {f"{letter}i": 1024**power for power, letter in enumerate("KMGTPE", start=1)}
+_BINARY: dict[str, int] = {f"{letter}i": 1024**power for power, letter in enumerate("KMGTPE", start=1)}
 _DECIMAL = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
 _FORM = re.compile(
-    r"([+-]?(?:\d{1,64}(?:\.\d{0,64})?|\.\d{1,64}))(?:[eE]([+-]?\d{1,3})|([KMGTPE]i|[numkMGTPE])?)", re.A
+    r"([+-]?(?:\d{1,64}(?:\.\d{0,64})?|\.\d{1,64}))(?:[eE]([+-]?0{0,16}\d{1,3})|([KMGTPE]i|[numkMGTPE])?)", re.A
 )
 
 
@@ -37,6 +37,12 @@ def parse_quantity(quantity: Quantity) -> Fraction:
 def amount(resource: str, quantity: Quantity) -> int:
     """The whole number that the scheduler counts: millicores for CPU, units for the rest, rounded up."""
     return min(math.ceil(parse_quantity(quantity) * (1000 if resource == CPU else 1)), MAX_AMOUNT)
+
+
+@lru_cache(maxsize=16384, typed=True)
+def thousandths(quantity: Quantity) -> int:
+    """The precision that the API server keeps, in which a pod's parts are summed: 1.1Gi is no whole number of bytes."""
+    return math.ceil(parse_quantity(quantity) * 1000)
 
 
 def amounts(resources: ResourceList) -> dict[str, int]:

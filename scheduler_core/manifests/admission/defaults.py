@@ -19,8 +19,7 @@ _DEFAULT_TOLERATIONS = tuple(
 
 def with_defaults(spec: PodSpec) -> PodSpec:
     spec = with_host_ports(with_each_container(spec, _requesting_its_limits))
-    if spec.resources.limits or spec.resources.requests:
-        spec = replace(spec, resources=_pod_resources(spec))
+    spec = with_pod_resources(spec)
     if spec.termination_grace_period_seconds < 0:
         spec = replace(spec, termination_grace_period_seconds=1)
     return spec if spec.scheduler_name else replace(spec, scheduler_name=DEFAULT_SCHEDULER)
@@ -28,6 +27,8 @@ def with_defaults(spec: PodSpec) -> PodSpec:
 
 def with_each_container(spec: PodSpec, change: Callable[[Container], Container]) -> PodSpec:
     containers, init_containers = tuple(map(change, spec.containers)), tuple(map(change, spec.init_containers))
+    if (containers, init_containers) == (spec.containers, spec.init_containers):
+        return spec
     return replace(spec, containers=containers, init_containers=init_containers)
 
 
@@ -47,9 +48,11 @@ def with_host_ports(spec: PodSpec) -> PodSpec:
     return with_each_container(spec, exposed) if spec.host_network else spec
 
 
-def _pod_resources(spec: PodSpec) -> Resources:
+def with_pod_resources(spec: PodSpec) -> PodSpec:
     """Once a pod has limits of its own, it requests what its containers do, or else those limits."""
     given = spec.resources
+    if not (given.limits or given.requests):
+        return spec
     hugepages = {
         name: _spelt(total)
         for name, total in container_totals(spec, lambda resources: resources.limits).items()
@@ -57,10 +60,10 @@ def _pod_resources(spec: PodSpec) -> Resources:
     }
     limits = hugepages | given.limits
     if not limits:
-        return given
+        return spec
     totals = container_totals(spec, lambda resources: resources.requests)
     summed: ResourceList = {name: _spelt(totals[name]) for name in (CPU, MEMORY) if name in totals}
-    return Resources(limits | summed | given.requests, limits)
+    return replace(spec, resources=Resources(limits | summed | given.requests, limits))
 
 
 def container_totals(spec: PodSpec, side: Callable[[Resources], ResourceList]) -> dict[str, Fraction]:

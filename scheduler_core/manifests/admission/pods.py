@@ -7,7 +7,12 @@ import msgspec
 from msgspec.structs import replace
 
 from scheduler_core.manifests.admission.classes import Classes
-from scheduler_core.manifests.admission.defaults import container_totals, with_default_tolerations, with_defaults
+from scheduler_core.manifests.admission.defaults import (
+    container_totals,
+    with_default_tolerations,
+    with_defaults,
+    with_pod_resources,
+)
 from scheduler_core.manifests.admission.label_keys import uses_label_keys, with_label_keys
 from scheduler_core.manifests.admission.limit_ranges import limited
 from scheduler_core.manifests.draft import Draft
@@ -59,7 +64,7 @@ class PodAdmission:
     def _admit(self, spec: PodSpec, namespace: str) -> PodSpec:
         spec = with_defaults(spec)
         if limit_ranges := self.limit_ranges[namespace]:
-            spec = limited(spec, limit_ranges)
+            spec = with_pod_resources(limited(spec, limit_ranges))
         if spec.resources.requests:
             _check_pod_covers_containers(spec)
         spec = self._classes.with_runtime(self._classes.with_priority(spec))

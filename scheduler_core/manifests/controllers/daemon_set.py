@@ -11,7 +11,7 @@ from scheduler_core.manifests.likeness import template_hash
 from scheduler_core.objects.node import Node
 from scheduler_core.objects.placement import Toleration, tolerated
 from scheduler_core.objects.pod import Pod, PodTemplate
-from scheduler_core.objects.selectors import NodeSelector, NodeSelectorTerm, Requirement, Selector
+from scheduler_core.objects.selectors import NodeSelector, NodeSelectorTerm, Requirement
 from scheduler_core.objects.workloads import DaemonSet
 
 _TOLERATIONS = (
@@ -89,9 +89,7 @@ class _Daemon:
         spec, name, labels = self._spec, node.metadata.name, node.metadata.labels
         required = spec.affinity.node_affinity.required
         selected = (
-            spec.node_name in ("", name)
-            and spec.node_selector.items() <= labels.items()
-            and (required is None or any(_selects(term, node) for term in required.node_selector_terms))
+            spec.node_name in ("", name) and spec.node_selector.items() <= labels.items() and node.selected_by(required)
         )
         effects = {taint.effect for taint in node.spec.taints if not tolerated(taint, spec.tolerations)}
         may_stay = selected and "NoExecute" not in effects
@@ -115,11 +113,3 @@ class _Daemon:
         affinity = self._spec.affinity
         affinity = replace(affinity, node_affinity=replace(affinity.node_affinity, required=only_there))
         return replace(self._workload.spec.template, spec=replace(self._spec, affinity=affinity))
-
-
-def _selects(term: NodeSelectorTerm, node: Node) -> bool:
-    return (
-        bool(term.match_expressions or term.match_fields)
-        and Selector(term.match_expressions).matches(node.metadata.labels)
-        and Selector(term.match_fields).matches({"metadata.name": node.metadata.name})
-    )

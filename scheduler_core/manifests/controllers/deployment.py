@@ -31,9 +31,13 @@ def sync_deployment(control: PodControl, deployment: Deployment, dumped: bool) -
     current = replica_sets.get(name) or control.server.create(_replica_set(deployment, name))
     pods = [pod for name in matching for pod in revisions[name]]
     outdated = [pod for name, pods in revisions.items() if name not in matching for pod in pods]
+    # The new pods first, so that the old ones stay if admission refuses these.
+    control.scale(current, current.spec.template, pods, deployment.spec.replicas, {})
     control.note_rollout(deployment, outdated)
     control.delete(outdated)
-    control.scale(current, current.spec.template, pods, deployment.spec.replicas, {})
+    if not dumped and (fewer := sum(not made_here(pod) for pod in pods + outdated) - deployment.spec.replicas) > 0:
+        replicas = f"spec.replicas is {deployment.spec.replicas}"
+        control.draft.warn(f"{deployment.key}: {replicas}, which is {fewer} fewer than the dump has pods")
 
     control.draft.put(replace(current, spec=replace(current.spec, replicas=deployment.spec.replicas)))
     earlier = [each for each in replica_sets.values() if each is not current]

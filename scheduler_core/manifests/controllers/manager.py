@@ -13,6 +13,7 @@ from scheduler_core.manifests.controllers.ownership import Workload
 from scheduler_core.manifests.controllers.pod_control import PodControl
 from scheduler_core.manifests.controllers.replica_set import sync_replica_set
 from scheduler_core.manifests.controllers.stateful_set import sync_stateful_set
+from scheduler_core.manifests.draft import Draft
 from scheduler_core.manifests.limits import MAX_PODS
 from scheduler_core.manifests.validation import FieldError
 from scheduler_core.objects.meta import KubeObject
@@ -38,14 +39,15 @@ def run_controllers(server: ApiServer, given: Sequence[tuple[KubeObject, str]]) 
     for workload, source in workloads:
         current = draft.get(type(workload), workload.metadata.name, workload.metadata.namespace)
         if isinstance(current, Workload) and current.metadata.deletion_timestamp is None:
-            with _blaming(source, workload, "spec.template."):
-                _sync(control, current, dumped=bool(workload.metadata.uid))
+            dumped = bool(workload.metadata.uid)
+            with _excusing(draft, current) if dumped else _blaming(source, workload, "spec.template."):
+                _sync(control, current, dumped)
 
     if nodes := draft.changed(Node):
         synced = {workload.key for workload, _ in workloads}
         for daemon_set in draft.all(DaemonSet):
             if daemon_set.key not in synced and daemon_set.metadata.deletion_timestamp is None:
-                with _blaming("the stored cluster", daemon_set, "spec.template."):
+                with _excusing(draft, daemon_set):
                     follow_nodes(control, daemon_set, nodes)
 
 
@@ -65,17 +67,33 @@ def _sync(control: PodControl, workload: Workload, dumped: bool) -> None:
 
 def _check_size(server: ApiServer, workloads: Sequence[tuple[Workload, str]]) -> None:
     """Before any pod is made, so that the refusal is quick. A dumped DaemonSet has its pods already."""
-    total = 0
+    total, nodes = 0, sum(1 for _ in server.draft.all(Node)) if workloads else 0
     for workload, source in workloads:
-        if isinstance(workload, Job):
-            completions = workload.spec.completions
-            total += min(workload.spec.parallelism, MAX_PODS + 1 if completions is None else completions)
-        elif isinstance(workload, DaemonSet):
-            total += 0 if workload.metadata.uid else sum(1 for _ in server.draft.all(Node))
-        elif not (workload.metadata.uid and workload.metadata.controller):
-            total += workload.spec.replicas
+        claims = sum(volume.ephemeral is not None for volume in workload.spec.template.spec.volumes)
+        if isinstance(workload, StatefulSet):
+            claims += len(workload.spec.volume_claim_templates)
+        total += _most_pods(workload, nodes) * (1 + claims)
         if total > MAX_PODS:
-            raise InputError(f"{source}: {workload.key}: spec: the input asks for more than {MAX_PODS:,} pods")
+            problem = f"with this, the input asks for more than {MAX_PODS:,} pods and claims, which is the limit"
+            raise InputError(f"{source}: {workload.key}: spec: {problem}")
+
+
+def _most_pods(workload: Workload, nodes: int) -> int:
+    if isinstance(workload, Job):
+        spec = workload.spec
+        return spec.parallelism if spec.completions is None else min(spec.parallelism, spec.completions)
+    if isinstance(workload, DaemonSet):
+        return 0 if workload.metadata.uid else nodes
+    return 0 if workload.metadata.uid and workload.metadata.controller else workload.spec.replicas
+
+
+@contextmanager
+def _excusing(draft: Draft, workload: Workload) -> Iterator[None]:
+    """A cluster may well hold a workload whose pods admission refuses. That is no fault of the input."""
+    try:
+        yield
+    except FieldError as error:
+        draft.warn(f"{workload.key} cannot make its pods: {error}")
 
 
 @contextmanager

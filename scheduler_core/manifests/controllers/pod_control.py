@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import count
 
+from msgspec.structs import replace
+
 from scheduler_core.manifests.api_server import ApiServer
 from scheduler_core.manifests.controllers.claims import delete_pod, make_ephemeral_claims
 from scheduler_core.manifests.controllers.ownership import Ownership, reference_to
@@ -49,13 +51,9 @@ class PodControl:
                 yield name
 
     def create(self, owner: KubeObject, template: PodTemplate, name: str, labels: Labels) -> None:
-        metadata = ObjectMeta(
-            name=name,
-            namespace=owner.metadata.namespace,
-            labels=template.metadata.labels | labels,
-            annotations=template.metadata.annotations,
-            owner_references=(reference_to(owner),),
-        )
+        self._create(replace(_pod_metadata(owner, template, labels), name=name), template)
+
+    def _create(self, metadata: ObjectMeta, template: PodTemplate) -> None:
         make_ephemeral_claims(self.server, self.server.create(Pod(metadata, template.spec)))
 
     def delete(self, pods: Iterable[Pod]) -> None:
@@ -64,14 +62,24 @@ class PodControl:
 
     def scale(self, owner: KubeObject, template: PodTemplate, pods: list[Pod], wanted: int, labels: Labels) -> None:
         names = self.names(owner, f"{owner.metadata.name}-")
+        shared = _pod_metadata(owner, template, labels)
         for _ in range(wanted - len(pods)):
-            self.create(owner, template, next(names), labels)
+            self._create(replace(shared, name=next(names)), template)
         self.delete(surplus(pods, wanted))
 
     def note_rollout(self, owner: KubeObject, outdated: Sequence[Pod]) -> None:
         """A webhook's work on a dumped pod looks like an edit, so say that one was assumed."""
         if dumped := sum(not made_here(pod) for pod in outdated):
             self.draft.warn(f"{owner.key}: its template differs from its dumped pods, so it replaces {dumped} of them")
+
+
+def _pod_metadata(owner: KubeObject, template: PodTemplate, labels: Labels) -> ObjectMeta:
+    return ObjectMeta(
+        namespace=owner.metadata.namespace,
+        labels=template.metadata.labels | labels,
+        annotations=template.metadata.annotations,
+        owner_references=(reference_to(owner),),
+    )
 
 
 def surplus(pods: list[Pod], wanted: int) -> list[Pod]:

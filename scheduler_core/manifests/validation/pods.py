@@ -103,10 +103,11 @@ def _check_host_ports_differ(spec: PodSpec, field: str) -> None:
     taken = set()
     for number, container in enumerate(spec.containers):
         for index, port in enumerate(container.ports):
-            if port.host_port and (port.host_ip, port.protocol, port.host_port) in taken:
+            host_port = port.container_port if spec.host_network else port.host_port
+            if host_port and (port.host_ip, port.protocol, host_port) in taken:
                 here = f"{field}.containers[{number}].ports[{index}].hostPort"
-                raise FieldError(here, f"{port.host_port}/{port.protocol} is used twice in this pod")
-            taken.add((port.host_ip, port.protocol, port.host_port))
+                raise FieldError(here, f"{host_port}/{port.protocol} is used twice in this pod")
+            taken.add((port.host_ip, port.protocol, host_port))
 
 
 def _check_volumes(spec: PodSpec, field: str) -> None:

@@ -1,0 +1,38 @@
+import pytest
+
+from scheduler_core.errors import InputError
+from scheduler_core.objects.kinds import KINDS, decode_object, encode_object, kind_named, to_manifest
+from scheduler_core.objects.node import Node
+from tests.support.manifests import CLAIM_SPEC, PaperCluster, manifest, node, workload
+
+
+def test_objects_survive_being_stored_and_being_printed():
+    claims = [{"metadata": {"name": "data"}, "spec": CLAIM_SPEC}]
+    budget = manifest("PodDisruptionBudget", "web", spec={"minAvailable": 1}, status={"disruptionsAllowed": 0})
+    objects = list(PaperCluster(node("a"), workload("StatefulSet", volumeClaimTemplates=claims), budget).store)
+    assert [decode_object(encode_object(obj)) for obj in objects] == objects
+    assert list(PaperCluster(*map(to_manifest, objects)).store) == objects
+
+
+def test_an_update_keeps_a_node_in_its_place():
+    cluster = PaperCluster(node("b"), node("a"))
+    cluster.apply(node("b", {"pool": "new"}))
+    assert list(cluster.store.of(Node)) == ["b", "a"]
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("pod", "Pod"),
+        ("Nodes", "Node"),
+        ("priorityclasses", "PriorityClass"),
+        ("csistoragecapacities", "CSIStorageCapacity"),
+    ],
+)
+def test_kinds_are_named_as_for_kubectl(name, kind):
+    assert kind_named(name) is KINDS[kind]
+
+
+def test_a_kind_that_is_not_kept_is_refused():
+    with pytest.raises(InputError, match="'secret' is not a kind"):
+        kind_named("secret")
