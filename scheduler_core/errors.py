@@ -15,3 +15,7 @@ class NotFoundError(InputError):
 
 class PluginError(KschedError):
     """A plugin could not do its work. The attempt ends as `error`, and the pod waits out its backoff."""
+
+
+class UnsupportedError(PluginError):
+    """The pod uses something that ksched does not model. The attempt ends as `unsupported`, never with a guess."""

@@ -4,6 +4,7 @@ from typing import ClassVar, Literal
 
 from scheduler_core.objects.meta import Condition, KubeObject, Part
 from scheduler_core.objects.quantity import ResourceList
+from scheduler_core.objects.selectors import NodeSelector, Selector
 
 HOSTNAME = "kubernetes.io/hostname"
 ZONE, REGION = "topology.kubernetes.io/zone", "topology.kubernetes.io/region"
@@ -47,3 +48,12 @@ class Node(KubeObject):
         """Region and zone. The beta labels win, as they do in kube-scheduler."""
         labels = self.metadata.labels
         return labels.get(BETA_REGION, labels.get(REGION, "")), labels.get(BETA_ZONE, labels.get(ZONE, ""))
+
+    def selected_by(self, selector: NodeSelector | None) -> bool:
+        """An absent selector takes every node; a term with no requirements, none."""
+        return selector is None or any(
+            (term.match_expressions or term.match_fields)
+            and Selector(term.match_expressions).matches(self.metadata.labels)
+            and Selector(term.match_fields).matches({"metadata.name": self.metadata.name})
+            for term in selector.node_selector_terms
+        )

@@ -92,6 +92,14 @@ class Pod(KubeObject):
     status: PodStatus = PodStatus()
 
     @property
+    def workload(self) -> str:
+        """`namespace/name` of what a person deployed: the Deployment, say, rather than its ReplicaSet or pod."""
+        meta = self.metadata
+        if (owner := meta.controller) is None:
+            return self.full_name
+        return f"{meta.namespace}/{owner.name.removesuffix('-' + meta.labels.get('pod-template-hash', ''))}"
+
+    @property
     def finished(self) -> bool:
         return self.status.phase in ("Succeeded", "Failed")
 

@@ -1,12 +1,13 @@
 """A cluster's objects, by kind."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import TypeVar, cast
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, TypeVar, cast
 
 from scheduler_core.objects.kinds import KINDS
 from scheduler_core.objects.meta import KubeObject, ObjectKey
 
 T = TypeVar("T", bound=KubeObject)
+R = TypeVar("R")
 
 
 class ObjectStore:
@@ -14,6 +15,7 @@ class ObjectStore:
 
     def __init__(self, objects: Iterable[KubeObject] = ()) -> None:
         self._kinds: dict[str, dict[str, KubeObject]] = {kind: {} for kind in KINDS}
+        self._derived: dict[str, dict[Callable[[Any], Any], Any]] = {}
         for obj in objects:
             self.put(obj)
 
@@ -25,6 +27,13 @@ class ObjectStore:
         """A live view of one kind, by `full_name`."""
         return cast("Mapping[str, T]", self._kinds[kind.__name__])
 
+    def derived(self, kind: type[T], build: Callable[[Iterable[T]], R]) -> R:
+        """What a module's function makes of all objects of a kind, such as an index. Kept until one of them changes."""
+        built = self._derived.setdefault(kind.__name__, {})
+        if build not in built:
+            built[build] = build(self.of(kind).values())
+        return cast("R", built[build])
+
     def get(self, key: ObjectKey) -> KubeObject | None:
         return self._kinds[key.kind].get(_full_name(key))
 
@@ -33,9 +42,11 @@ class ObjectStore:
         objects, name = self._kinds[type(obj).__name__], obj.full_name
         old = objects.get(name)
         objects[name] = obj
+        self._derived.pop(type(obj).__name__, None)
         return old
 
     def remove(self, key: ObjectKey) -> KubeObject | None:
+        self._derived.pop(key.kind, None)
         return self._kinds[key.kind].pop(_full_name(key), None)
 
     def copy(self) -> "ObjectStore":

@@ -1,0 +1,47 @@
+"""The `ksched` command. Only `up` imports Django, and only once it runs."""
+
+import os
+import sys
+
+import typer
+
+from kschedweb.cli.explain import explain
+from kschedweb.cli.simulate import simulate
+from kschedweb.cli.up import up
+from scheduler_core.errors import InputError
+
+BAD_INPUT = 2
+
+app = typer.Typer(
+    help="kube-scheduler with a flight recorder: see why a pod waits, why it went to that node, and who evicted it.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (up, explain, simulate):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"ksched {version('ksched')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(False, "--version", callback=_show_version, is_eager=True, help="Show the version."),
+) -> None: ...
+
+
+def main() -> None:
+    try:
+        app(prog_name="ksched")
+    except InputError as error:
+        print(f"ksched: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough. Python would complain again as it flushes on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

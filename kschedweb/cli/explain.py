@@ -1,0 +1,35 @@
+"""`ksched explain`."""
+
+from typing import Annotated
+
+import typer
+
+from kschedweb.cli.inputs import ConfigFile, Files, Format, Output, Seed, Strict, load_sandbox, print_json
+from scheduler_core.errors import InputError
+from scheduler_core.objects.pod import Pod
+from scheduler_core.records import Outcome, decision_json
+
+
+def explain(
+    files: Files,
+    name: Annotated[str | None, typer.Argument(metavar="[POD]", help="Only this pod: NAME or NAMESPACE/NAME.")] = None,
+    config: ConfigFile = None,
+    output: Output = Format.TABLE,
+    seed: Seed = 0,
+    strict: Strict = False,
+) -> None:
+    """Try each pod that has no node, alone, against every node. Changes nothing."""
+    sandbox = load_sandbox(files, config, seed)
+    waiting = sandbox.scheduler.queue.lanes.entries
+    pods = [pod for key, pod in sandbox.objects.of(Pod).items() if key in waiting]
+    if name is not None and not (pods := [pod for pod in pods if name in (pod.full_name, pod.metadata.name)]):
+        raise InputError(f"the input has no pod named {name} that is waiting for a node")
+    decisions = [sandbox.scheduler.explain(pod, seed=seed + number) for number, pod in enumerate(pods)]
+    if output is Format.JSON:
+        print_json({"decisions": [decision_json(decision) for decision in decisions]})
+    else:
+        from kschedweb.cli.tables import print_explanations
+
+        print_explanations(list(zip(pods, decisions, strict=True)))
+    if strict and any(decision.outcome not in (Outcome.SCHEDULED, Outcome.GATED) for decision in decisions):
+        raise typer.Exit(1)

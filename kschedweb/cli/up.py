@@ -1,0 +1,45 @@
+"""`ksched up`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kschedweb.runtime.choices import Speed
+from scheduler_core.manifests import read_paths
+from scheduler_core.manifests.config_file import read_config
+
+
+def up(
+    files: Annotated[
+        list[Path] | None,
+        typer.Option("-f", "--filename", help="A file, a folder or - to load into a sandbox cluster. Repeats."),
+    ] = None,
+    name: Annotated[str | None, typer.Option(help='The cluster to load or open; with -f, "sandbox".')] = None,
+    config: Annotated[Path | None, typer.Option(help="A KubeSchedulerConfiguration, kept with the cluster.")] = None,
+    speed: Annotated[
+        Speed | None, typer.Option(help="The pace, kept with the cluster. max turns off the pacing for the eye.")
+    ] = None,
+    assumed_pod_ttl: Annotated[
+        float | None,
+        typer.Option(min=0, metavar="SECONDS", help="When an unconfirmed pod leaves the cache: 30 at first, 0 never."),
+    ] = None,
+    reset: Annotated[bool, typer.Option("--reset", help="Start the cluster anew, without its history.")] = False,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The port on 127.0.0.1; 0 takes a free one.")] = 8000,
+    no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the login link.")] = False,
+) -> None:
+    """Run the web server and the worker. With no input and no stored cluster, run a demo."""
+    # Imported here, so that the other commands start without the host.
+    from kschedweb.runtime.launcher import launch
+    from kschedweb.runtime.wishes import Wishes
+
+    wishes = Wishes(
+        name=name,
+        bundle=read_paths(files) if files else None,
+        source="\n".join(sorted("-" if str(path) == "-" else str(path.resolve()) for path in files or ())),
+        config=read_config(config).document if config else None,
+        speed=speed,
+        assumed_pod_ttl=assumed_pod_ttl,
+        reset=reset,
+    )
+    launch(wishes, port=port, open_browser=not no_browser)

@@ -1,0 +1,66 @@
+"""Node columns: amounts by resource, and coded values such as a label's."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from scheduler_core.arrays import Ints, Mask
+from scheduler_core.objects.node import Node
+
+V = TypeVar("V", bound=Hashable)
+
+
+def rearranged(column: Ints, sources: Ints) -> Ints:
+    """Row i takes the value of row `sources[i]`, or zero where that is -1."""
+    return np.append(column, 0)[sources]
+
+
+class ResourceColumns(dict[str, Ints]):
+    """A column for each resource. One that was never written reads as zeros."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._size = 0
+
+    def __missing__(self, resource: str) -> Ints:
+        column = self[resource] = np.zeros(self._size, np.int64)
+        return column
+
+    def write(self, row: int, values: Mapping[str, int]) -> None:
+        for resource, value in values.items():
+            self[resource][row] = value
+
+    def erase(self, row: int) -> None:
+        for column in self.values():
+            column[row] = 0
+
+    def rearrange(self, sources: Ints) -> None:
+        self._size = len(sources)
+        self.update({resource: rearranged(column, sources) for resource, column in self.items()})
+
+    def grow(self, size: int) -> None:
+        self.rearrange(np.concatenate((np.arange(self._size), np.full(size - self._size, -1))))
+
+
+class Category(Generic[V]):
+    """A property of nodes, coded so that a rule is judged once for each distinct value rather than for each node."""
+
+    def __init__(self, read: Callable[[Node], V], nodes: Iterable[Node]) -> None:
+        self._read = read
+        self.code_of: dict[V, int] = {}
+        self.codes: Ints = np.array([self._encode(node) for node in nodes], np.int64)
+
+    def write(self, row: int, node: Node) -> None:
+        self.codes[row] = self._encode(node)
+
+    def map(self, judge: Callable[[V], int]) -> Ints:
+        return np.array([judge(value) for value in self.code_of], np.int64)[self.codes]
+
+    def among(self, values: Iterable[V]) -> Mask:
+        chosen = np.zeros(len(self.code_of), np.bool_)
+        chosen[[self.code_of[value] for value in values if value in self.code_of]] = True
+        return chosen[self.codes]
+
+    def _encode(self, node: Node) -> int:
+        return self.code_of.setdefault(self._read(node), len(self.code_of))

@@ -1,0 +1,39 @@
+"""One node and the totals of the pods on it."""
+
+from scheduler_core.cache.pod_info import PodInfo
+from scheduler_core.objects.node import Node
+from scheduler_core.objects.quantity import amounts
+from scheduler_core.objects.requests import Amounts
+
+
+class NodeInfo:
+    """`node` is None while pods name a node that is not, or no longer, in the cluster."""
+
+    __slots__ = ("allocatable", "generation", "name", "node", "non_zero_requested", "pods", "requested")
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.node: Node | None = None
+        self.allocatable: Amounts = {}
+        self.requested: Amounts = {}
+        self.non_zero_requested: Amounts = {}
+        self.pods: set[PodInfo] = set()
+        self.generation = 0
+
+    def set_node(self, node: Node | None) -> None:
+        self.node = node
+        self.allocatable = amounts(node.status.allocatable) if node else {}
+
+    def add_pod(self, pod: PodInfo) -> None:
+        self.pods.add(pod)
+        self._count(pod, 1)
+
+    def remove_pod(self, pod: PodInfo) -> None:
+        self.pods.remove(pod)
+        self._count(pod, -1)
+
+    def _count(self, pod: PodInfo, sign: int) -> None:
+        # A total that falls to zero keeps its entry, so that the snapshot overwrites its old value.
+        for totals, requests in ((self.requested, pod.requests), (self.non_zero_requested, pod.non_zero_requests)):
+            for name, value in requests.items():
+                totals[name] = totals.get(name, 0) + sign * value

@@ -1,0 +1,67 @@
+"""A pod, parsed once for all the cycles that look at it."""
+
+import math
+from typing import NamedTuple
+
+import msgspec
+
+from scheduler_core.objects.pod import Pod
+from scheduler_core.objects.quantity import PODS
+from scheduler_core.objects.requests import NON_ZERO_DEFAULTS, Amounts, pod_level_requests, pod_requests
+
+ANY_ADDRESS = "0.0.0.0"
+
+
+class HostPort(NamedTuple):
+    protocol: str
+    port: int
+    address: str
+
+    def conflicts_with(self, other: "HostPort") -> bool:
+        return self[:2] == other[:2] and (self.address == other.address or ANY_ADDRESS in (self.address, other.address))
+
+
+class PodInfo(msgspec.Struct, eq=False, gc=False):
+    """Never changed, and compared by identity: a new version of the pod gets a new PodInfo."""
+
+    pod: Pod
+    key: str
+    priority: int
+    start_time: float  # Infinite for a pod that has not started, which counts as the youngest.
+    requests: Amounts  # Only those above zero, and always one of `pods`.
+    scoring_requests: Amounts  # CPU and memory of an incoming pod, with the defaults for scoring.
+    non_zero_requests: Amounts  # The same for a pod on a node; they differ only with pod-level requests.
+    ports: tuple[HostPort, ...]
+
+    @classmethod
+    def of(cls, pod: Pod, earlier: "PodInfo | None" = None) -> "PodInfo":
+        """`earlier` is another version of the same pod, whose parsed parts are kept where they still hold."""
+        start_time = pod.status.start_time.timestamp() if pod.status.start_time else math.inf
+        if earlier is not None and _footprint(earlier.pod) == _footprint(pod):
+            return msgspec.structs.replace(earlier, pod=pod, start_time=start_time)
+        requests = pod_requests(pod)
+        with_defaults = pod_requests(pod, NON_ZERO_DEFAULTS, pod_level=False)
+        scoring = non_zero = {name: with_defaults.get(name, 0) for name in NON_ZERO_DEFAULTS}
+        if pod_level_requests(pod):
+            non_zero = {name: requests.get(name, value) for name, value in scoring.items()}
+        requests = {name: value for name, value in requests.items() if value > 0} | {PODS: 1}
+        return cls(pod, pod.full_name, pod.spec.priority or 0, start_time, requests, scoring, non_zero, _ports(pod))
+
+    @property
+    def uid(self) -> str:
+        return self.pod.metadata.uid
+
+
+def _footprint(pod: Pod) -> tuple[object, ...]:
+    spec, status = pod.spec, pod.status
+    resizing = status.container_statuses and (status.container_statuses, status.condition("PodResizePending"))
+    return (
+        (spec.containers, spec.init_containers, spec.resources, spec.overhead, spec.priority),
+        (resizing, status.init_container_statuses),
+    )
+
+
+def _ports(pod: Pod) -> tuple[HostPort, ...]:
+    lasting = (*pod.spec.containers, *(container for container in pod.spec.init_containers if container.is_sidecar))
+    ports = (port for container in lasting for port in container.ports if port.host_port > 0)
+    return tuple({HostPort(port.protocol, port.host_port, port.host_ip or ANY_ADDRESS): None for port in ports})

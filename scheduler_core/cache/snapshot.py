@@ -1,0 +1,146 @@
+"""The cache as NumPy columns, which is all that a cycle reads. A node's row is its place in the node order."""
+
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from scheduler_core.arrays import NO_ROWS
+from scheduler_core.cache.cache import Cache, Placement
+from scheduler_core.cache.columns import Category, ResourceColumns, rearranged
+from scheduler_core.cache.domains import Domains
+from scheduler_core.cache.images import ImageStates
+from scheduler_core.cache.node_info import NodeInfo
+from scheduler_core.cache.pod_index import PodIndex
+from scheduler_core.cache.pod_info import PodInfo
+from scheduler_core.cache.pod_table import PodTable
+from scheduler_core.objects.node import Node
+
+T = TypeVar("T")
+V = TypeVar("V", bound=Hashable)
+
+# At 5,000 nodes a column takes up to 40 KB, so this many stay under 100 MB.
+MAX_MEMOS = 2048
+
+
+class Snapshot:
+    def __init__(self) -> None:
+        self.generation = 0
+        self.names: tuple[str, ...] = ()
+        self.row_of: dict[str, int] = {}
+        self.nodes: dict[str, Node] = {}
+        self.each_node = Domains(NO_ROWS, 0)
+        self.allocatable = ResourceColumns()
+        self.requested = ResourceColumns()
+        self.non_zero_requested = ResourceColumns()
+        self.images = ImageStates()
+        self.table = PodTable()
+        self.index = PodIndex(self.table)
+        self.nominated: dict[str, PodInfo] = {}
+        self._residents: dict[str, set[PodInfo]] = {}
+        self._categories: dict[Hashable, Category[Any]] = {}
+        self._memos: dict[Hashable, object] = {}
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def category(self, key: Hashable, read: Callable[[Node], V]) -> Category[V]:
+        if key not in self._categories:
+            self._categories[key] = Category(read, (self.nodes[name] for name in self.names))
+        return self._categories[key]
+
+    def label(self, key: str) -> Category[str | None]:
+        return self.category(("label", key), lambda node: node.metadata.labels.get(key))
+
+    def domains(self, topology_key: str) -> Domains:
+        def build() -> Domains:
+            label = self.label(topology_key)
+            outside = len(label.code_of)
+            return Domains(np.where(label.among([None]), outside, label.codes), outside)
+
+        return self.memo(("domains", topology_key), build)
+
+    def memo(self, rule: Hashable, build: Callable[[], T]) -> T:
+        """Keeps what depends only on the rule and the Node objects, until a node changes."""
+        try:
+            return cast("T", self._memos[rule])
+        except KeyError:
+            if len(self._memos) >= MAX_MEMOS:
+                del self._memos[next(iter(self._memos))]
+            built = self._memos[rule] = build()
+            return built
+
+    def refresh(self, cache: Cache, nominations: Mapping[str, Placement], renominated: set[str]) -> None:
+        """Copies what has changed. `renominated` names the pods whose nomination has, and is emptied."""
+        reordered = cache.tree.order is not self.names
+        if reordered:
+            renominated.update(nominations)
+        for key in renominated:
+            if key in self.nominated:
+                self._remove_pod(self.nominated.pop(key))
+        if reordered:
+            self._reorder(cache.tree.order)
+        changed = [(info, info.node) for info in cache.changed_since(self.generation) if info.node is not None]
+        # All departures first, since a pod may have moved from one of these nodes to another.
+        for info, _ in changed:
+            for pod in self._residents.setdefault(info.name, set()) - info.pods:
+                self._remove_pod(pod)
+        for info, node in reversed(changed):
+            self._copy(info, node)
+        self.generation = cache.generation
+        for key in renominated:
+            if (nomination := nominations.get(key)) and nomination.node in self.row_of:
+                self.nominated[key] = nomination.pod
+                self._add_pod(nomination.pod, self.row_of[nomination.node], nominated=True)
+        renominated.clear()
+
+    def _copy(self, info: NodeInfo, node: Node) -> None:
+        row, known = self.row_of[info.name], self.nodes.get(info.name)
+        if node is not known:
+            self._copy_node(row, known, node, info)
+        self.requested.write(row, info.requested)
+        self.non_zero_requested.write(row, info.non_zero_requested)
+        for pod in info.pods - self._residents[info.name]:
+            self._add_pod(pod, row)
+        self._residents[info.name] = info.pods.copy()
+
+    def _copy_node(self, row: int, known: Node | None, node: Node, info: NodeInfo) -> None:
+        if known is not None:
+            self.images.remove(known)
+            for columns in (self.allocatable, self.requested, self.non_zero_requested):
+                columns.erase(row)
+        self.nodes[info.name] = node
+        self.images.add(node)
+        self.allocatable.write(row, info.allocatable)
+        for category in self._categories.values():
+            category.write(row, node)
+        self._outdate()
+
+    def _reorder(self, names: tuple[str, ...]) -> None:
+        row_of = {name: row for row, name in enumerate(names)}
+        for name in self.row_of.keys() - row_of.keys():
+            self.images.remove(self.nodes.pop(name))
+            for pod in self._residents.pop(name):
+                self._remove_pod(pod)
+        sources = np.array([self.row_of.get(name, -1) for name in names], np.int64)
+        for columns in (self.allocatable, self.requested, self.non_zero_requested):
+            columns.rearrange(sources)
+        for key, category in list(self._categories.items()):
+            category.codes = rearranged(category.codes, sources)
+            if len(category.code_of) > 2 * len(names):  # Mostly the values of nodes that are long gone.
+                del self._categories[key]
+        self.table.move_rows(np.array([row_of.get(name, -1) for name in self.names], np.int64))
+        self.names, self.row_of = names, row_of
+        self.each_node = Domains(np.arange(len(names)), len(names))
+        self._outdate()
+
+    def _outdate(self) -> None:
+        self._memos.clear()
+        self.table.epoch += 1
+
+    def _add_pod(self, pod: PodInfo, row: int, *, nominated: bool = False) -> None:
+        self.index.change(pod, self.table.add(pod, row, nominated=nominated), 1)
+
+    def _remove_pod(self, pod: PodInfo) -> None:
+        self.index.change(pod, self.table.slot_of[pod], -1)
+        self.table.remove(pod)

@@ -1,0 +1,87 @@
+"""What a filter sees: some of the snapshot's nodes, perhaps with pods imagined added or taken away."""
+
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scheduler_core.arrays import Ints, Mask, Scores
+from scheduler_core.cache.domains import Domains
+from scheduler_core.cache.pod_set import PodSet
+from scheduler_core.cache.pod_table import NOWHERE
+from scheduler_core.cache.snapshot import Snapshot
+
+Column = TypeVar("Column", bound=NDArray[Any])
+
+
+class Trial:
+    """Pods imagined on, or off, each of a view's nodes.
+
+    Every node is a separate experiment that sees only its own changes. That is how preemption tries all its
+    candidates in one pass, and how nominated pods are added for the first of the two passes.
+    """
+
+    def __init__(self, slots: Ints, at: Ints, sign: int) -> None:
+        self.slots = slots
+        self.at = at  # For each pod, its node's position in the view.
+        self.sign = np.full(len(slots), sign, np.int64)  # +1 added, -1 taken away, 0 left as it is.
+        self._values: dict[Hashable, Ints | Mask] = {}
+
+    @classmethod
+    def on(cls, snapshot: Snapshot, rows: Ints, slots: Ints, sign: int) -> "Trial":
+        """With those of the slots that belong to one of the rows."""
+        position = np.full(len(snapshot), NOWHERE)
+        position[rows] = np.arange(len(rows))
+        at = position[snapshot.table.row[slots]]
+        return cls(slots[at != NOWHERE], at[at != NOWHERE], sign)
+
+    def add_to(self, totals: Ints, key: Hashable, measure: Callable[[Ints], Ints | Mask]) -> None:
+        if key not in self._values:
+            self._values[key] = measure(self.slots)
+        np.add.at(totals, self.at, self._values[key] * self.sign)
+
+
+class NodeView:
+    def __init__(self, snapshot: Snapshot, rows: Ints | None = None, trials: tuple[Trial, ...] = ()) -> None:
+        """Without `rows`, all nodes."""
+        self.snapshot = snapshot
+        self.rows = rows
+        self.trials = trials
+
+    def __len__(self) -> int:
+        return len(self.snapshot if self.rows is None else self.rows)
+
+    def pick(self, column: Column) -> Column:
+        """This view's part of a whole column. Do not write to it."""
+        return column if self.rows is None else column.take(self.rows)  # type: ignore[return-value]
+
+    def static_scores(self, rule: Hashable, build: Callable[[], Ints]) -> Scores:
+        """This view's part of a column that depends only on the rule and the Node objects."""
+
+        def compact() -> Scores:
+            column = build()
+            return column if (column != column[0]).any() else int(column[0])
+
+        scores = self.snapshot.memo(rule, compact)
+        return scores if isinstance(scores, int) else self.pick(scores)
+
+    def allocatable(self, resource: str) -> Ints:
+        return self.pick(self.snapshot.allocatable[resource])
+
+    def requested(self, resource: str) -> Ints:
+        totals = self.pick(self.snapshot.requested[resource])
+        return totals + self.change(resource, self.snapshot.table.requests[resource].take) if self.trials else totals
+
+    def count(self, pods: PodSet, domains: Domains | None = None) -> Ints:
+        """How many of these pods stand on each node or, with `domains`, in each node's domain."""
+        domains = domains or self.snapshot.each_node
+        counts = pods.totals(domains).take(self.pick(domains.codes))
+        return counts + self.change(pods, pods.contains) * self.pick(domains.inside) if self.trials else counts
+
+    def change(self, key: Hashable, measure: Callable[[Ints], Ints | Mask]) -> Ints:
+        """What the trials add to each node's total of a measure, which maps slots to values and is named by `key`."""
+        totals = np.zeros(len(self), np.int64)
+        for trial in self.trials:
+            trial.add_to(totals, key, measure)
+        return totals

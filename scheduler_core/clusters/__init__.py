@@ -1,0 +1,1 @@
+"""The clusters that the scheduler runs against."""

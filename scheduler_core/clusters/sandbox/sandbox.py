@@ -1,0 +1,177 @@
+"""Joins a scheduler to a simulated control plane, and moves both through time."""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from scheduler_core.clusters.sandbox.control_plane import ControlPlane
+from scheduler_core.clusters.sandbox.journal import Journal, Progress
+from scheduler_core.clusters.sandbox.pace import BINDING_SECONDS, CYCLE_SECONDS, Pace
+from scheduler_core.config import Config
+from scheduler_core.environment import Clock
+from scheduler_core.framework.runtime import Registry
+from scheduler_core.manifests import Bundle, Plan, plan, plan_deletion
+from scheduler_core.objects.meta import KubeObject, ObjectKey
+from scheduler_core.objects.store import ObjectStore
+from scheduler_core.queue import SavedEntry
+from scheduler_core.records import Decision, Stage
+from scheduler_core.scheduler import Scheduler
+
+ASSUMED_POD_TTL_SECONDS = 30
+
+
+class Step(NamedTuple):
+    pod: str
+    stage: Stage
+    decision: Decision  # As far as the cycle has come.
+
+
+class Sandbox:
+    def __init__(
+        self,
+        config: Config,
+        *,
+        seed: int = 0,
+        now: float = 0.0,
+        assumed_pod_ttl: float | None = ASSUMED_POD_TTL_SECONDS,
+        plugins: Registry | None = None,
+    ) -> None:
+        self._clock = Clock(now)
+        self.scheduler = Scheduler(
+            config, clock=self._clock, seed=seed, assumed_pod_ttl=assumed_pod_ttl, plugins=plugins
+        )
+        self.control_plane = ControlPlane(self.scheduler)
+        self.pace = Pace.INSTANT
+        self.last_step: Step | None = None
+        self.script_step, self.script_due = 0, 0.0  # Where a script, such as the demo, has got to.
+        self._cycle_ends = -math.inf
+
+    @classmethod
+    def restore(
+        cls,
+        config: Config,
+        *,
+        objects: Iterable[KubeObject],
+        entries: Iterable[SavedEntry],
+        progress: Progress,
+        assumed_pod_ttl: float | None = ASSUMED_POD_TTL_SECONDS,
+    ) -> "Sandbox":
+        """`objects` come in the order of their creation. A pod that was in its cycle or binding starts that again."""
+        sandbox = cls(config, seed=progress.random_state, now=progress.now, assumed_pod_ttl=assumed_pod_ttl)
+        sandbox.control_plane = ControlPlane(sandbox.scheduler, objects, progress.revision)
+        sandbox.script_step, sandbox.script_due = progress.script_step, progress.script_due
+        sandbox.scheduler.sampler.start, sandbox.scheduler.revision = progress.next_start_node, progress.revision
+        sandbox.scheduler.load(sandbox.objects, {entry.pod: entry for entry in entries})
+        return sandbox
+
+    @property
+    def now(self) -> float:
+        return self._clock.now
+
+    @property
+    def objects(self) -> ObjectStore:
+        return self.control_plane.objects
+
+    def apply(self, bundle: Bundle) -> Plan:
+        """All of it or, with an InputError, none."""
+        return self._carry_out(plan(bundle, self.objects, self.control_plane.timestamp))
+
+    def delete(self, key: ObjectKey) -> Plan:
+        return self._carry_out(plan_deletion(key, self.objects))
+
+    def advance(self, seconds: float, should_stop: Callable[[], bool] = lambda: False) -> bool:
+        """Lets time pass, and schedules meanwhile. True if `should_stop` ended it while there was work."""
+        clock, scheduler, agenda = self._clock, self.scheduler, self.control_plane.agenda
+        end = clock.now + seconds
+        while True:
+            if not self._work():
+                if scheduler.current is not None:
+                    due = self._cycle_ends
+                else:
+                    due = min(agenda.next_time, scheduler.next_expiry, scheduler.next_flush)
+                    if self.pace is Pace.INSTANT and agenda.next_time < math.inf:
+                        end = max(end, agenda.next_time)  # Nobody waits for a grace period at this pace.
+                if due > end:
+                    clock.now = end
+                    return False
+                clock.now = max(clock.now, due)
+            if should_stop():
+                return True
+
+    def step(self) -> None:
+        """Runs one stage. With no pod ready, it first skips to whatever happens next."""
+        if self.scheduler.current is None:
+            self._catch_up()
+            while self.scheduler.queue.next_up() is None and (due := self._next_progress()) < math.inf:
+                self._clock.now = max(self.now, due)
+                self._catch_up()
+        attempt = self.scheduler.step()
+        self.last_step = Step(attempt.pod.key, attempt.stage, attempt.decision) if attempt else None
+        self.control_plane.serve()
+
+    def step_cycle(self) -> None:
+        self.step()
+        while self.scheduler.current is not None:
+            self.step()
+
+    def finish_cycle(self) -> None:
+        if self.scheduler.current is not None:
+            self.scheduler.step_cycle()
+            self.control_plane.serve()
+        self.last_step = None
+
+    def queue_counts(self) -> dict[str, int]:
+        return self.scheduler.queue.counts()
+
+    def saved_entry(self, pod: str) -> SavedEntry | None:
+        entry = self.scheduler.queue.get(pod)
+        return entry.save() if entry else None
+
+    def progress(self) -> Progress:
+        state = (self.control_plane.revision, self.scheduler.random.state, self.scheduler.sampler.start)
+        return Progress(self.now, *state, self.script_step, self.script_due)
+
+    def drain(self) -> Journal:
+        lanes = self.scheduler.queue.lanes
+        journal = Journal(self.control_plane.changes, lanes.transitions, self.scheduler.decisions)
+        self.control_plane.changes, lanes.transitions, self.scheduler.decisions = [], [], []
+        return journal
+
+    def _carry_out(self, planned: Plan) -> Plan:
+        if self._cycle_ends > self.now and self.last_step is None:
+            self._cycle_ends = self.now  # Whoever made the change should not wait on a pause that is only for show.
+            self._work()
+        for key in planned.delete:
+            self.control_plane.delete(key)
+        for obj in planned.put:
+            self.control_plane.put(obj)
+        self.control_plane.serve()
+        return planned
+
+    def _work(self) -> bool:
+        """Starts or ends a cycle, if one is due now."""
+        scheduler, slowness = self.scheduler, self.pace.slowness(len(self.scheduler.queue.lanes.active))
+        if scheduler.current is None:
+            self._catch_up()
+            if scheduler.step() is None:
+                return False
+            self._cycle_ends = self.now + CYCLE_SECONDS * slowness
+            if slowness:
+                return True
+        elif self._cycle_ends > self.now and slowness:
+            return False
+        self.last_step = None
+        scheduler.step_cycle()
+        self.control_plane.serve(BINDING_SECONDS * slowness)
+        return True
+
+    def _catch_up(self) -> None:
+        self.control_plane.agenda.run_due(self.now)
+        self.scheduler.tick()
+        self.control_plane.serve()
+
+    def _next_progress(self) -> float:
+        """When something next happens that is not the five-minute retry of a pod that nothing has helped."""
+        return min(
+            self.control_plane.agenda.next_time, self.scheduler.next_expiry, self.scheduler.queue.next_backoff_flush
+        )

@@ -1,0 +1,66 @@
+"""One pod's way through the stages."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from time import perf_counter
+
+from scheduler_core.cache import PodInfo
+from scheduler_core.errors import KschedError, UnsupportedError
+from scheduler_core.framework import CycleState, PostFilterResult
+from scheduler_core.framework.waiting import WaitingPod
+from scheduler_core.records import Decision, Outcome, Stage
+
+# Stands in for a rejecting plugin, so that such a pod rests among the unschedulable and does not spin in backoff.
+UNSUPPORTED = "Unsupported"
+NO_STAGES: Iterator[Stage] = iter(())
+
+logger = logging.getLogger("ksched")
+
+
+@dataclass(slots=True, eq=False)
+class Attempt:
+    pod: PodInfo
+    state: CycleState
+    decision: Decision
+    nominated_node: str  # As the attempt began.
+    stages: Iterator[Stage] = NO_STAGES
+    stage: Stage = Stage.POP  # The one that is running, or else the last that ran.
+    post_filter: PostFilterResult | None = None
+    waiting: WaitingPod | None = None
+    ended: bool = False
+
+    @property
+    def failed(self) -> bool:
+        return self.decision.outcome is not Outcome.SCHEDULED
+
+    def advance(self) -> Stage | None:
+        """Runs the next stage. What follows a wait counts towards the stage that waited."""
+        started = perf_counter()
+        stage = next(self.stages, None)
+        timings = self.decision.timings
+        timings[self.stage] = timings.get(self.stage, 0) + perf_counter() - started
+        return stage
+
+    def fail(self, outcome: Outcome, message: str, rejectors: tuple[str, ...] = ()) -> None:
+        decision = self.decision
+        decision.outcome, decision.message, decision.rejectors = outcome, message, rejectors
+
+    def fail_with(self, error: Exception) -> None:
+        """A plugin's fault ends this attempt, and no other."""
+        if isinstance(error, UnsupportedError):
+            self.fail(Outcome.UNSUPPORTED, str(error), (UNSUPPORTED,))
+        elif isinstance(error, KschedError):
+            self.fail(Outcome.ERROR, str(error))
+        else:
+            logger.exception("%s failed for %s", self.stage, self.pod.key)
+            self.fail(Outcome.ERROR, f"running {self.stage} plugins: {error!r}")
+
+    @contextmanager
+    def despite_faults(self) -> Iterator[None]:
+        """For plugins that run when the outcome is already settled."""
+        try:
+            yield
+        except Exception:
+            logger.exception("a plugin failed after the attempt for %s", self.pod.key)

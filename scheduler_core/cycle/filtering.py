@@ -1,0 +1,128 @@
+"""PreFilter and Filter: which nodes can take the pod."""
+
+import numpy as np
+
+from scheduler_core.arrays import Ints, Mask
+from scheduler_core.cache import NodeView, PodInfo, Snapshot, Trial
+from scheduler_core.cycle.sampling import Sampler, feasible_nodes_wanted
+from scheduler_core.framework import SKIP, CycleState, Rejection
+from scheduler_core.framework.runtime import Framework
+from scheduler_core.records import Filtering, Objection
+from scheduler_core.records.filtering import unopposed
+
+
+class Search:
+    def __init__(self, framework: Framework, snapshot: Snapshot, state: CycleState, pod: PodInfo) -> None:
+        self._framework = framework
+        self._snapshot = snapshot
+        self._state = state
+        self._pod = pod
+        self._filters = framework.filter
+        self._narrowers: dict[str, frozenset[str]] = {}
+
+    def pre_filter(self) -> Filtering | None:
+        """Returns a result only where the pod is turned away from every node."""
+        skipped, refusal = [], None
+        for plugin in self._framework.pre_filter:
+            result = plugin.pre_filter(self._state, self._pod)
+            if result is SKIP:
+                skipped.append(plugin.name)
+            elif isinstance(result, frozenset):
+                self._narrowers[plugin.name] = result
+                if not frozenset.intersection(*self._narrowers.values()):
+                    return self._refused(plugin.name, Rejection(self._disagreement(), unresolvable=True))
+            elif isinstance(result, Rejection):
+                refusal = self._refused(plugin.name, result)
+                if result.unresolvable:
+                    break
+        self._filters = [plugin for plugin in self._filters if plugin.name not in skipped]
+        return refusal
+
+    def filter(self, sampler: Sampler, nominated_node: str) -> Filtering:
+        snapshot, exhaustive = self._snapshot, self._state.exhaustive
+        names = tuple([plugin.name for plugin in self._filters])
+        if nominated_node in snapshot.row_of and not exhaustive:
+            row = np.array([snapshot.row_of[nominated_node]])
+            if not self.objections(row):
+                return Filtering(row, [], names, wanted=1, nominated_node_fits=True)
+
+        rows = self._narrowed_rows()
+        size = len(snapshot if rows is None else rows)
+        objections = self.objections(rows)
+        if exhaustive:
+            wanted, window = size, np.arange(size)
+        else:
+            percentage = self._framework.profile.percentage_of_nodes_to_score
+            wanted = feasible_nodes_wanted(size, percentage) if self._framework.score else 1
+            window = sampler.window(unopposed(objections, size), wanted, len(snapshot))
+        for objection in objections:
+            objection.nodes = objection.nodes.take(window)
+        objections = [objection for objection in objections if np.count_nonzero(objection.nodes)]
+        if rows is None:
+            return Filtering(window, objections, names, wanted)
+        return self._with_excluded(Filtering(rows[window], objections, names, wanted), rows)
+
+    def objections(self, rows: Ints | None, *trials: Trial) -> list[Objection]:
+        """A node that has nominated pods must pass both with them and without them, since they may never come."""
+        objections = self._run(NodeView(self._snapshot, rows, trials))
+        if self._state.exhaustive or not self._snapshot.nominated:
+            return objections
+        everywhere = self._snapshot.each_node.codes if rows is None else rows
+        nominated = Trial.on(self._snapshot, everywhere, self._rival_nominees(), 1)
+        if not len(nominated.slots):
+            return objections
+        crowded = self._run(NodeView(self._snapshot, rows, (*trials, nominated)))
+        affected = np.bincount(nominated.at, minlength=len(everywhere)) > 0
+        overruled = affected & ~unopposed(crowded, len(everywhere))
+        for objection in crowded:
+            objection.nodes, objection.with_nominated = objection.nodes & overruled, True
+        for objection in objections:
+            objection.nodes = objection.nodes & ~overruled
+        order = [plugin.name for plugin in self._filters]
+        standing = [objection for objection in objections + crowded if np.count_nonzero(objection.nodes)]
+        return sorted(standing, key=lambda objection: order.index(objection.plugin))
+
+    def _run(self, view: NodeView) -> list[Objection]:
+        return [
+            Objection(plugin.name, rejection.reason, rejection.unresolvable, nodes)
+            for plugin in self._filters
+            for nodes, rejection in plugin.filter(self._state, self._pod, view)
+            if np.count_nonzero(nodes)
+        ]
+
+    def _rival_nominees(self) -> Ints:
+        table = self._snapshot.table
+        slots = table.nominated.nonzero()[0]
+        own = self._snapshot.nominated.get(self._pod.key)
+        rivals: Mask = (table.priority[slots] >= self._pod.priority) & (slots != (table.slot_of[own] if own else -1))
+        return slots[rivals]
+
+    def _narrowed_rows(self) -> Ints | None:
+        if not self._narrowers:
+            return None
+        row_of = self._snapshot.row_of
+        names = frozenset.intersection(*self._narrowers.values())
+        return np.array(sorted(row_of[name] for name in names if name in row_of), np.int64)
+
+    def _with_excluded(self, filtering: Filtering, narrowed: Ints) -> Filtering:
+        """Adds the nodes that PreFilter left out."""
+        excluded, looked_at = np.delete(self._snapshot.each_node.codes, narrowed), len(filtering.examined)
+        if len(excluded):
+            filtering.examined = np.concatenate((filtering.examined, excluded))
+            for objection in filtering.objections:
+                objection.nodes = np.pad(objection.nodes, (0, len(excluded)))
+            nodes: Mask = np.arange(len(filtering.examined)) >= looked_at
+            reason = f"node(s) didn't satisfy plugin(s) [{' '.join(sorted(self._narrowers))}]"
+            filtering.objections.insert(0, Objection(min(self._narrowers), reason, True, nodes))
+        return filtering
+
+    def _disagreement(self) -> str:
+        names = sorted(self._narrowers)
+        if len(names) == 1:
+            return f"node(s) didn't satisfy plugin {names[0]}"
+        return f"node(s) didn't satisfy plugin(s) [{' '.join(names)}] simultaneously"
+
+    def _refused(self, plugin: str, rejection: Rejection) -> Filtering:
+        everywhere = self._snapshot.each_node
+        objection = Objection(plugin, rejection.reason, rejection.unresolvable, everywhere.inside)
+        return Filtering(everywhere.codes, [objection], pre_filter_message=rejection.reason)

@@ -1,0 +1,81 @@
+"""The stages that choose a node or find that there is none. They change only the attempt."""
+
+from collections.abc import Iterator
+
+from scheduler_core.cache import NodeView, Snapshot
+from scheduler_core.cycle.attempt import Attempt
+from scheduler_core.cycle.filtering import Search
+from scheduler_core.cycle.sampling import Sampler
+from scheduler_core.cycle.scoring import score_nodes
+from scheduler_core.errors import UnsupportedError
+from scheduler_core.framework import FitFailure
+from scheduler_core.framework.profiles import Profiles
+from scheduler_core.framework.runtime import Framework
+from scheduler_core.records import Outcome, Stage
+from scheduler_core.records.filtering import unavailable_message
+
+
+def placement(attempt: Attempt, profiles: Profiles, snapshot: Snapshot, sampler: Sampler) -> Iterator[Stage]:
+    """Ends with Select, or with the stage in which the attempt failed."""
+    attempt.decision.nodes = snapshot.names
+    attempt.stage = Stage.PRE_FILTER
+    try:
+        if (framework := profiles.of(attempt.pod)) is None:
+            wanted, known = attempt.pod.pod.spec.scheduler_name, ", ".join(profiles.by_name)
+            raise UnsupportedError(f"its schedulerName, {wanted}, matches no profile; the profiles are {known}")
+        yield from _stages(attempt, framework, snapshot, sampler)
+    except Exception as error:
+        attempt.fail_with(error)
+        yield attempt.stage
+
+
+def _stages(attempt: Attempt, framework: Framework, snapshot: Snapshot, sampler: Sampler) -> Iterator[Stage]:
+    decision, state, pod = attempt.decision, attempt.state, attempt.pod
+    search = Search(framework, snapshot, state, pod)
+    filtering = decision.filtering = search.pre_filter() if len(snapshot) else None
+    yield Stage.PRE_FILTER
+
+    attempt.stage = Stage.FILTER
+    if filtering is None and len(snapshot):
+        filtering = decision.filtering = search.filter(sampler, attempt.nominated_node)
+    yield Stage.FILTER
+
+    if filtering is None or not len(feasible := filtering.feasible):
+        attempt.stage = Stage.POST_FILTER
+        if filtering is None:
+            attempt.fail(Outcome.UNSCHEDULABLE, "no nodes available to schedule pods")
+        else:
+            _post_filter(attempt, framework, FitFailure(filtering, search.objections))
+        yield Stage.POST_FILTER
+        return
+
+    attempt.stage = Stage.SCORE
+    if len(feasible) > 1:
+        decision.scoring = score_nodes(framework, state, pod, NodeView(snapshot, feasible))
+    yield Stage.SCORE
+
+    attempt.stage, position = Stage.SELECT, 0
+    if decision.scoring:
+        totals = decision.scoring.totals
+        best = (totals == totals[totals.argmax()]).nonzero()[0]
+        position = best[state.random.below(len(best))]
+    decision.selected = snapshot.names[feasible[position]]
+    yield Stage.SELECT
+
+
+def _post_filter(attempt: Attempt, framework: Framework, failure: FitFailure) -> None:
+    decision, filtering = attempt.decision, failure.filtering
+    message = unavailable_message(len(decision.nodes), filtering.pre_filter_message or filtering.reasons())
+    rejectors = tuple(sorted({objection.plugin for objection, _ in filtering.reported()}))
+    notes = []
+    for plugin in framework.post_filter:
+        result = plugin.post_filter(attempt.state, attempt.pod, failure)
+        if result.nominated_node is not None:
+            attempt.post_filter, decision.preemption = result, result.record
+        if result.nominated_node:
+            decision.nominated_node = result.nominated_node
+            decision.victims = tuple(victim.key for victim in result.victims)
+            attempt.fail(Outcome.PREEMPTING, message, rejectors)
+            return
+        notes.append(result.message)
+    attempt.fail(Outcome.UNSCHEDULABLE, f"{message} {', '.join(filter(None, notes))}".rstrip(), rejectors)

@@ -1,0 +1,99 @@
+"""A whole attempt: the stages, and what each does to the cache, the queue and the cluster."""
+
+from collections.abc import Iterator, Sequence
+
+from scheduler_core.cache import PodInfo
+from scheduler_core.cycle.attempt import Attempt
+from scheduler_core.cycle.binding import CLUSTER, Binding
+from scheduler_core.cycle.placement import placement
+from scheduler_core.cycle.sampling import Sampler
+from scheduler_core.effects import ClearNomination, Preempt, ReportFailure
+from scheduler_core.errors import PluginError
+from scheduler_core.framework import Handle
+from scheduler_core.framework.profiles import Profiles
+from scheduler_core.queue import ClusterEvent, Event, Lane, QueuedPod, SchedulingQueue
+from scheduler_core.records import Outcome, Stage
+
+
+class Stages:
+    def __init__(self, profiles: Profiles, handle: Handle, queue: SchedulingQueue, sampler: Sampler) -> None:
+        self._profiles = profiles
+        self._handle = handle
+        self._queue = queue
+        self._sampler = sampler
+
+    def run(self, attempt: Attempt, entry: QueuedPod) -> Iterator[Stage]:
+        """`attempt.ended` is set before the last stage is yielded, so that whoever steps need not look ahead."""
+        handle, nominator = self._handle, self._queue.nominator
+        handle.snapshot.refresh(handle.cache, nominator.nominations, nominator.changed)
+        yield Stage.POP
+        for stage in placement(attempt, self._profiles, handle.snapshot, self._sampler):
+            if attempt.failed:
+                break
+            yield stage
+        else:
+            yield from self._bind(attempt, entry, attempt.decision.selected or "")
+        if attempt.failed:
+            self._requeue(attempt, entry)
+        attempt.ended = True
+        yield attempt.stage
+
+    def _bind(self, attempt: Attempt, entry: QueuedPod, node: str) -> Iterator[Stage]:
+        pod, cache, queue = attempt.pod, self._handle.cache, self._queue
+        binding = Binding(attempt, self._profiles.by_name[attempt.decision.profile], self._handle.waiting, node)
+        cache.assume(pod, node)
+        queue.nominator.clear(pod.key)
+        try:
+            yield from binding.reserve()
+            if not attempt.failed:
+                queue.lanes.move(entry, Lane.BINDING, Event.ASSUMED, node)
+                yield from binding.permit()
+            for stage in (binding.pre_bind, binding.bind):
+                if attempt.failed:
+                    break
+                if entry.lane is not Lane.BINDING:
+                    raise PluginError("the pod was deleted, or bound by somebody else, while it waited")
+                queue.land(entry)
+                yield from stage()
+        except Exception as error:
+            attempt.fail_with(error)
+        # A pod that has left the queue is no longer ours: the cache may hold a new pod of its name.
+        ours = queue.get(pod.key) is entry
+        if not attempt.failed:
+            if ours:
+                cache.finish_binding(pod.key)
+            binding.post_bind()
+            return
+        binding.unreserve()
+        if ours and cache.forget(pod.key):
+            queue.on_event(ClusterEvent(Event.ASSIGNED_POD_DELETE, old=pod, node=node), sparing=entry)
+
+    def _requeue(self, attempt: Attempt, entry: QueuedPod) -> None:
+        decision, queue, result = attempt.decision, self._queue, attempt.post_filter
+        if queue.get(decision.pod) is not entry:
+            return
+        nominated = ""
+        if result is not None:
+            nominated = result.nominated_node or ""
+        elif attempt.stage is Stage.POST_FILTER and decision.rejectors:
+            nominated = attempt.nominated_node
+        queue.nominator.nominate(entry.pod, nominated)
+        queue.fail(entry, decision.rejectors, Event.BINDING_FAILURE if decision.selected else Event.ATTEMPT_FAILURE)
+        if decision.outcome is not Outcome.UNSUPPORTED:
+            reason = "SchedulerError" if decision.outcome is Outcome.ERROR else "Unschedulable"
+            self._handle.effects.append(ReportFailure(entry.pod.pod, reason, decision.message, nominated))
+        if result is not None and nominated:
+            self._make_room(entry.pod, nominated, result.victims)
+
+    def _make_room(self, preemptor: PodInfo, node: str, victims: Sequence[PodInfo]) -> None:
+        handle, nominator = self._handle, self._queue.nominator
+        for victim in victims:
+            waiting = handle.waiting.get(victim.key)
+            if waiting is not None and CLUSTER not in waiting.deadlines:
+                waiting.reject("DefaultPreemption", "preempted")
+            elif not victim.pod.terminating:
+                handle.effects.append(Preempt(victim.pod, preemptor.pod))
+        for rival in nominator.on_node(node):
+            if rival.priority < preemptor.priority:
+                nominator.clear(rival.key)
+                handle.effects.append(ClearNomination(rival.pod))

@@ -1,0 +1,57 @@
+"""The scheduling framework: what a plugin implements, and what it is given."""
+
+from scheduler_core.framework.handle import Handle
+from scheduler_core.framework.interface import (
+    BindPlugin,
+    FilterPlugin,
+    PermitPlugin,
+    Plugin,
+    PostBindPlugin,
+    PostFilterPlugin,
+    PreBindPlugin,
+    PreEnqueuePlugin,
+    PreFilterPlugin,
+    PreScorePlugin,
+    QueueSortPlugin,
+    ReservePlugin,
+    ScorePlugin,
+)
+from scheduler_core.framework.results import (
+    MAX_SCORE,
+    SKIP,
+    CycleState,
+    FitFailure,
+    PostFilterResult,
+    Rejection,
+    Skip,
+    Verdicts,
+    Wait,
+    normalized_by_max,
+)
+
+__all__ = [
+    "MAX_SCORE",
+    "SKIP",
+    "BindPlugin",
+    "CycleState",
+    "FilterPlugin",
+    "FitFailure",
+    "Handle",
+    "PermitPlugin",
+    "Plugin",
+    "PostBindPlugin",
+    "PostFilterPlugin",
+    "PostFilterResult",
+    "PreBindPlugin",
+    "PreEnqueuePlugin",
+    "PreFilterPlugin",
+    "PreScorePlugin",
+    "QueueSortPlugin",
+    "Rejection",
+    "ReservePlugin",
+    "ScorePlugin",
+    "Skip",
+    "Verdicts",
+    "Wait",
+    "normalized_by_max",
+]

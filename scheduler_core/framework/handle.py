@@ -1,0 +1,30 @@
+"""What plugins may use of the scheduler."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from scheduler_core.cache import Cache, Snapshot
+from scheduler_core.effects import Effect
+from scheduler_core.environment import Clock
+from scheduler_core.framework.waiting import WaitingPods
+from scheduler_core.objects.meta import KubeObject
+from scheduler_core.objects.store import ObjectStore
+
+Observer = Callable[[KubeObject | None, KubeObject | None], None]
+
+
+@dataclass(slots=True)
+class Handle:
+    clock: Clock
+    cache: Cache  # Always current: for hints.
+    waiting: WaitingPods
+    snapshot: Snapshot = field(default_factory=Snapshot)  # Current only during a cycle.
+    objects: ObjectStore = field(default_factory=ObjectStore)
+    effects: list[Effect] = field(default_factory=list)
+    # Pods to send to the active queue once this cycle ends, by `namespace/name`.
+    to_activate: list[str] = field(default_factory=list)
+    observers: dict[type[KubeObject], list[Observer]] = field(default_factory=dict)
+
+    def observe(self, kind: type[KubeObject], observer: Observer) -> None:
+        """Has `observer(old, new)` called for each change to an object of the kind, before any hint is asked."""
+        self.observers.setdefault(kind, []).append(observer)

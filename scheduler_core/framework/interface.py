@@ -1,0 +1,107 @@
+"""A class for each extension point. A plugin inherits from those that it extends.
+
+Filter and Score see all their nodes at once, as a `NodeView`, and answer with an array.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from scheduler_core.arrays import Scores
+from scheduler_core.cache import NodeView, PodInfo
+from scheduler_core.framework.handle import Handle
+from scheduler_core.framework.results import CycleState, FitFailure, PostFilterResult, Rejection, Skip, Verdicts, Wait
+from scheduler_core.queue import QueuedPod
+from scheduler_core.queue.events import Hint
+from scheduler_core.queue.heap import SortKey
+
+
+class Plugin(ABC):
+    """Each profile that enables a plugin has an instance of its own."""
+
+    name: ClassVar[str]  # The class's name, unless it sets another.
+
+    def __init_subclass__(cls) -> None:
+        cls.name = cls.__dict__.get("name", cls.__name__)
+
+    def __init__(self, args: Any, handle: Handle) -> None:
+        self.args = args
+        self.handle = handle
+
+    def hints(self) -> Mapping[str, Hint] | None:
+        """The events that may help a pod that this plugin rejected. With None, any event may."""
+        return None
+
+
+class PreEnqueuePlugin(Plugin):
+    def pre_enqueue(self, pod: PodInfo) -> Rejection | None:
+        """A rejection keeps the pod gated."""
+        return None
+
+
+class QueueSortPlugin(Plugin):
+    @abstractmethod
+    def sort_key(self, entry: QueuedPod) -> SortKey:
+        """The lowest key is popped first."""
+
+
+class PreFilterPlugin(Plugin):
+    def pre_filter(self, state: CycleState, pod: PodInfo) -> Skip | Rejection | frozenset[str] | None:
+        """SKIP turns off this plugin's filter. A set names the only nodes that are worth examining."""
+        return None
+
+
+class FilterPlugin(Plugin):
+    @abstractmethod
+    def filter(self, state: CycleState, pod: PodInfo, nodes: NodeView) -> Verdicts:
+        """Runs again for nominated pods and in preemption, so it reads what depends on pods through `nodes`."""
+
+
+class PostFilterPlugin(Plugin):
+    @abstractmethod
+    def post_filter(self, state: CycleState, pod: PodInfo, failure: FitFailure) -> PostFilterResult:
+        """The first to nominate a node ends the stage. The cycle, not the plugin, evicts the victims."""
+
+
+class PreScorePlugin(Plugin):
+    def pre_score(self, state: CycleState, pod: PodInfo, nodes: NodeView) -> Skip | None:
+        return None
+
+
+class ScorePlugin(Plugin):
+    @abstractmethod
+    def score(self, state: CycleState, pod: PodInfo, nodes: NodeView) -> Scores: ...
+
+    def normalize(self, state: CycleState, pod: PodInfo, scores: Scores) -> Scores:
+        """Must end between 0 and 100, and leave `scores` as they are."""
+        return scores
+
+
+class ReservePlugin(Plugin):
+    @abstractmethod
+    def reserve(self, state: CycleState, pod: PodInfo, node: str) -> Rejection | None: ...
+
+    @abstractmethod
+    def unreserve(self, state: CycleState, pod: PodInfo, node: str) -> None:
+        """Runs after any later failure, also where this plugin's `reserve` did not."""
+
+
+class PermitPlugin(Plugin):
+    @abstractmethod
+    def permit(self, state: CycleState, pod: PodInfo, node: str) -> Rejection | Wait | None: ...
+
+
+class PreBindPlugin(Plugin):
+    @abstractmethod
+    def pre_bind(self, state: CycleState, pod: PodInfo, node: str) -> Rejection | Wait | None: ...
+
+
+class BindPlugin(Plugin):
+    @abstractmethod
+    def bind(self, state: CycleState, pod: PodInfo, node: str) -> Skip | None:
+        """SKIP leaves the pod to the next plugin. Otherwise it waits for `Scheduler.binding_done`."""
+
+
+class PostBindPlugin(Plugin):
+    @abstractmethod
+    def post_bind(self, state: CycleState, pod: PodInfo, node: str) -> None: ...

@@ -1,0 +1,67 @@
+"""What passes between a cycle and its plugins."""
+
+from collections.abc import Callable, Iterable, Sequence
+from enum import Enum
+from typing import Any, NamedTuple
+
+from scheduler_core.arrays import Ints, Mask, Scores
+from scheduler_core.cache import PodInfo, Trial
+from scheduler_core.environment import Random
+from scheduler_core.errors import PluginError
+from scheduler_core.records import Filtering, Objection, Preemption
+
+MAX_SCORE = 100
+
+
+class CycleState(dict[str, Any]):
+    """Plugins keep what they work out for one attempt here, each under its own name."""
+
+    __slots__ = ("exhaustive", "random")
+
+    def __init__(self, random: Random, *, exhaustive: bool = False) -> None:
+        self.random = random
+        self.exhaustive = exhaustive  # The pod is being explained: alone, against every node, and with no effects.
+
+    def __missing__(self, plugin: str) -> Any:
+        raise PluginError(f"{plugin} needs its preFilter and preScore steps, and the profile disables one of them")
+
+
+class Skip(Enum):
+    SKIP = "Skip"
+
+
+SKIP = Skip.SKIP
+
+
+class Rejection(NamedTuple):
+    reason: str
+    unresolvable: bool = False  # Preemption could not change it.
+
+
+# For each reason, the nodes of the view that it turns away. A node may have several.
+Verdicts = Iterable[tuple[Mask, Rejection]]
+
+
+class Wait(NamedTuple):
+    """Holds the pod until the plugin allows or rejects it through `Handle.waiting`, or the time runs out."""
+
+    seconds: float
+
+
+class FitFailure(NamedTuple):
+    filtering: Filtering
+    # Runs the cycle's filters again on some rows, with pods imagined gone.
+    retry: Callable[[Ints, Trial], list[Objection]]
+
+
+class PostFilterResult(NamedTuple):
+    message: str = ""
+    nominated_node: str | None = None  # None keeps the pod's nomination, and an empty name clears it.
+    victims: Sequence[PodInfo] = ()
+    record: Preemption | None = None
+
+
+def normalized_by_max(scores: Scores, *, reverse: bool = False) -> Scores:
+    highest = scores if isinstance(scores, int) else int(scores.max())
+    scaled = MAX_SCORE * scores // highest if highest else 0
+    return MAX_SCORE - scaled if reverse else scaled

@@ -1,0 +1,66 @@
+"""One profile's plugins, made and put in order at each extension point."""
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+from scheduler_core.config import Profile
+from scheduler_core.errors import InputError
+from scheduler_core.framework import interface
+from scheduler_core.framework.handle import Handle
+from scheduler_core.framework.interface import Plugin
+
+P = TypeVar("P", bound=Plugin)
+
+Registry = Mapping[str, type[Plugin]]
+
+
+class Framework:
+    def __init__(self, profile: Profile, registry: Registry, handle: Handle) -> None:
+        self.profile = profile
+        self.name = profile.scheduler_name
+        names = profile.plugin_names
+        if missing := [name for name in names if name not in registry]:
+            raise self._refusal(f"ksched has no plugin named {', '.join(missing)}")
+        self.plugins = {name: registry[name](profile.args.get(name), handle) for name in names}
+
+        # mypy takes an abstract class for one that is about to be instantiated.
+        self.pre_enqueue = self._at("preEnqueue", interface.PreEnqueuePlugin)
+        self.queue_sort = self._at("queueSort", interface.QueueSortPlugin)  # type: ignore[type-abstract]
+        self.pre_filter = self._at("preFilter", interface.PreFilterPlugin)
+        self.filter = self._at("filter", interface.FilterPlugin)  # type: ignore[type-abstract]
+        self.post_filter = self._at("postFilter", interface.PostFilterPlugin)  # type: ignore[type-abstract]
+        self.pre_score = self._at("preScore", interface.PreScorePlugin)
+        self.score = self._at("score", interface.ScorePlugin)  # type: ignore[type-abstract]
+        self.reserve = self._at("reserve", interface.ReservePlugin)  # type: ignore[type-abstract]
+        self.permit = self._at("permit", interface.PermitPlugin)  # type: ignore[type-abstract]
+        self.pre_bind = self._at("preBind", interface.PreBindPlugin)  # type: ignore[type-abstract]
+        self.bind = self._at("bind", interface.BindPlugin)  # type: ignore[type-abstract]
+        self.post_bind = self._at("postBind", interface.PostBindPlugin)  # type: ignore[type-abstract]
+        if len(self.queue_sort) != 1:
+            raise self._refusal(f"exactly one queueSort plugin is needed, and {len(self.queue_sort)} are enabled")
+        if not self.bind:
+            raise self._refusal("at least one bind plugin is needed")
+
+        entries = (*profile.plugins["multiPoint"].enabled, *profile.plugins["score"].enabled)
+        self.weights = {entry.name: entry.weight or 1 for entry in entries}
+        self.hints = {name: plugin.hints() for name, plugin in self.plugins.items()}
+
+    def _at(self, point: str, kind: type[P]) -> list[P]:
+        """Plugins listed both here and under multiPoint, then the rest of multiPoint, then the rest of those here."""
+        here = self._enabled(point)
+        for name in here:
+            if not isinstance(self.plugins[name], kind):
+                raise self._refusal(f"the plugin {name} does not extend {point}")
+        disabled = self.profile.plugins[point].disabled
+        shared = [] if "*" in disabled else [name for name in self._enabled("multiPoint") if name not in disabled]
+        order = dict.fromkeys([*(name for name in here if name in shared), *shared, *here])
+        return [plugin for name in order if isinstance(plugin := self.plugins[name], kind)]
+
+    def _enabled(self, point: str) -> list[str]:
+        names = [entry.name for entry in self.profile.plugins[point].enabled]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise self._refusal(f"the plugin {twice[0]} is enabled twice at {point}")
+        return names
+
+    def _refusal(self, cause: str) -> InputError:
+        return InputError(f"profile {self.name}: {cause}")

@@ -1,0 +1,66 @@
+"""Pods that are assumed on a node, and wait for a plugin or for the cluster before they go on."""
+
+import math
+from collections import deque
+from collections.abc import Iterator, Mapping
+
+from scheduler_core.cache import PodInfo
+from scheduler_core.environment import Clock
+
+
+class WaitingPod:
+    def __init__(self, owner: "WaitingPods", pod: PodInfo, node: str, deadlines: dict[str, float]) -> None:
+        self._owner = owner
+        self.pod = pod
+        self.node = node
+        self.since = owner.clock.now
+        self.deadlines = deadlines  # For each plugin that has yet to allow it.
+        self.rejected_by = ""
+        self.rejection: str | None = None
+
+    def allow(self, plugin: str) -> None:
+        if self.deadlines.pop(plugin, None) is not None and not self.deadlines:
+            self._owner.release(self)
+
+    def reject(self, plugin: str, reason: str) -> None:
+        if self.deadlines:
+            self.deadlines.clear()
+            self.rejected_by, self.rejection = plugin, reason
+            self._owner.release(self)
+
+
+class WaitingPods:
+    def __init__(self, clock: Clock) -> None:
+        self.clock = clock
+        self._pods: dict[str, WaitingPod] = {}
+        self._timed: dict[str, WaitingPod] = {}
+        self.released: deque[WaitingPod] = deque()  # For the scheduler to go on with.
+
+    def __iter__(self) -> Iterator[WaitingPod]:
+        return iter(list(self._pods.values()))
+
+    def get(self, key: str) -> WaitingPod | None:
+        return self._pods.get(key)
+
+    def hold(self, pod: PodInfo, node: str, seconds: Mapping[str, float]) -> WaitingPod:
+        deadlines = {plugin: self.clock.now + limit for plugin, limit in seconds.items()}
+        waiting = self._pods[pod.key] = WaitingPod(self, pod, node, deadlines)
+        if min(deadlines.values()) < math.inf:
+            self._timed[pod.key] = waiting
+        return waiting
+
+    def release(self, waiting: WaitingPod) -> None:
+        del self._pods[waiting.pod.key]
+        self._timed.pop(waiting.pod.key, None)
+        self.released.append(waiting)
+
+    @property
+    def next_deadline(self) -> float:
+        return min((min(waiting.deadlines.values()) for waiting in self._timed.values()), default=math.inf)
+
+    def expire(self) -> None:
+        for waiting in list(self._timed.values()):
+            plugin, deadline = min(waiting.deadlines.items(), key=lambda item: item[1])
+            if deadline <= self.clock.now:
+                waited = f"{deadline - waiting.since:.6g}s"
+                waiting.reject(plugin, f"rejected due to timeout after waiting {waited} at plugin {plugin}")

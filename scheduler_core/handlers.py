@@ -1,0 +1,99 @@
+"""Brings the cache and the queue up to date with a change in the cluster, and wakes the pods that it may help."""
+
+from scheduler_core import changes
+from scheduler_core.cache import PodInfo
+from scheduler_core.framework import Handle
+from scheduler_core.objects.meta import KubeObject, ObjectKey
+from scheduler_core.objects.node import Node
+from scheduler_core.objects.pod import Pod
+from scheduler_core.queue import ClusterEvent, Event, Lane, SavedEntry, SchedulingQueue, Transition
+
+
+class Handlers:
+    def __init__(self, handle: Handle, queue: SchedulingQueue) -> None:
+        self._handle = handle
+        self._cache = handle.cache
+        self._queue = queue
+
+    def put(self, obj: KubeObject, saved: SavedEntry | None = None) -> None:
+        objects = self._handle.objects
+        old = objects.put(obj)
+        if old is not None and old.metadata.uid != obj.metadata.uid:
+            objects.put(old)
+            self.remove(old.key)
+            old = objects.put(obj)
+        for observer in self._handle.observers.get(type(obj), ()):
+            observer(old, obj)
+        if isinstance(obj, Pod):
+            self._put_pod(obj, saved)
+        elif isinstance(obj, Node):
+            self._cache.put_node(obj)
+            for label in changes.node_changes(old, obj) if isinstance(old, Node) else (Event.NODE_ADD,):
+                self._queue.on_event(ClusterEvent(label, old, obj))
+        else:
+            self._queue.on_event(ClusterEvent(f"{type(obj).__name__}{'Update' if old else 'Add'}", old, obj))
+
+    def remove(self, key: ObjectKey) -> None:
+        if (old := self._handle.objects.remove(key)) is None:
+            return
+        for observer in self._handle.observers.get(type(old), ()):
+            observer(old, None)
+        if isinstance(old, Pod):
+            self._drop_pod(old)
+            return
+        if isinstance(old, Node):
+            self._cache.remove_node(key.name)
+        self._queue.on_event(ClusterEvent(f"{key.kind}Delete", old))
+
+    def expire_assumed_pods(self) -> None:
+        for pod, node in self._cache.expire():
+            self._queue.on_event(ClusterEvent(Event.ASSIGNED_POD_DELETE, old=pod, node=node))
+            if entry := self._queue.get(pod.key):
+                self._queue.fail(entry, (), Event.ASSUMED_POD_EXPIRED)
+
+    def _put_pod(self, pod: Pod, saved: SavedEntry | None) -> None:
+        key, queue = pod.full_name, self._queue
+        if pod.finished or (pod.terminating and not pod.spec.node_name):
+            self._drop_pod(pod)
+        elif pod.spec.node_name:
+            self._put_assigned(pod, key)
+        elif entry := queue.get(key):
+            old, new = entry.pod, PodInfo.of(pod, entry.pod)
+            queue.update(entry, new, [ClusterEvent(label, old, new) for label in changes.waiting_pod_changes(old, new)])
+        elif saved is not None and saved.uid == pod.metadata.uid:
+            queue.restore(PodInfo.of(pod), saved)
+        else:
+            self._drop_pod(pod)  # In a sandbox, a pod can be taken off its node.
+            queue.add(PodInfo.of(pod))
+
+    def _put_assigned(self, pod: Pod, key: str) -> None:
+        node, queue, before = pod.spec.node_name, self._queue, self._cache.pods.get(key)
+        info, entry = PodInfo.of(pod, before.pod if before else None), queue.get(key)
+        self._cache.add_pod(info)
+        if entry is not None:
+            queue.remove(entry, Lane.BOUND, Event.BOUND, node)
+        if before is not None and before.node != node:
+            queue.on_event(ClusterEvent(Event.ASSIGNED_POD_DELETE, old=before.pod, node=before.node))
+            self._stop_waiting(key, f"the pod was bound to {node}")
+        if entry is not None or before is None or before.node != node:
+            queue.on_event(ClusterEvent(Event.ASSIGNED_POD_ADD, new=info, node=node))
+        else:
+            for label in changes.assigned_pod_changes(before.pod, info):
+                queue.on_event(ClusterEvent(label, before.pod, info, node))
+
+    def _drop_pod(self, pod: Pod) -> None:
+        key, queue = pod.full_name, self._queue
+        # The room that a nominated pod was holding is free again too.
+        held = self._cache.remove_pod(key) or queue.nominator.nominations.get(key)
+        if entry := queue.get(key):
+            queue.remove(entry, None, Event.POD_DELETE)
+        elif held:
+            cause = Event.PREEMPTED if pod.preempted else Event.POD_FINISHED if pod.finished else Event.POD_DELETE
+            queue.lanes.transitions.append(Transition(key, Lane.BOUND, None, cause, self._handle.clock.now, held.node))
+        self._stop_waiting(key, "the pod was deleted")
+        if held:
+            queue.on_event(ClusterEvent(Event.ASSIGNED_POD_DELETE, old=held.pod, node=held.node))
+
+    def _stop_waiting(self, key: str, reason: str) -> None:
+        if waiting := self._handle.waiting.get(key):
+            waiting.reject("", reason)

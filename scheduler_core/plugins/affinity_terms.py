@@ -1,0 +1,99 @@
+"""Pod affinity terms, parsed, and the index of those that running pods hold."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from enum import IntEnum
+from typing import NamedTuple
+
+from scheduler_core.cache import PodInfo, PodQuery, PodSet, Snapshot
+from scheduler_core.cache.pod_index import Label, anchors_of
+from scheduler_core.memo import by_identity
+from scheduler_core.objects.placement import Affinity, PodAffinityTerm
+from scheduler_core.objects.policy import Namespace
+from scheduler_core.objects.selectors import Selector
+from scheduler_core.objects.store import ObjectStore
+
+
+class Kind(IntEnum):
+    AFFINITY = 0
+    ANTI_AFFINITY = 1
+    PREFERENCE = 2  # Its weight is negative for anti-affinity.
+
+
+class Term(NamedTuple):
+    kind: Kind
+    weight: int
+    topology_key: str
+    selector: Selector
+    namespaces: frozenset[str]
+    namespace_selector: Selector | None
+    position: int  # Among its pod's terms, so that two equal ones both count.
+
+    def query(self, objects: ObjectStore) -> PodQuery:
+        if self.namespace_selector is None:
+            return PodQuery(self.namespaces, self.selector)
+        if not self.namespace_selector.requirements:
+            return PodQuery(None, self.selector)
+        selected = objects.derived(Namespace, _NamespacesBySelector)[self.namespace_selector]
+        return PodQuery(self.namespaces | selected, self.selector)
+
+
+class _NamespacesBySelector(dict[Selector, frozenset[str]]):
+    def __init__(self, namespaces: Iterable[Namespace]) -> None:
+        self._labels = {namespace.metadata.name: namespace.metadata.labels for namespace in namespaces}
+
+    def __missing__(self, selector: Selector) -> frozenset[str]:
+        names = self[selector] = frozenset(name for name, labels in self._labels.items() if selector.matches(labels))
+        return names
+
+
+class _Parsed(dict[str, tuple[tuple[Term, ...], tuple[tuple[Label, Term], ...]]]):
+    """By the namespace of the pod, which a term that names none stands for: the terms, and each under its anchors."""
+
+    def __init__(self, affinity: Affinity) -> None:
+        near, apart = affinity.pod_affinity, affinity.pod_anti_affinity
+        self._written = [
+            *((Kind.AFFINITY, 0, term) for term in near.required),
+            *((Kind.ANTI_AFFINITY, 0, term) for term in apart.required),
+            *((Kind.PREFERENCE, term.weight, term.pod_affinity_term) for term in near.preferred),
+            *((Kind.PREFERENCE, -term.weight, term.pod_affinity_term) for term in apart.preferred),
+        ]
+
+    def __missing__(self, namespace: str) -> tuple[tuple[Term, ...], tuple[tuple[Label, Term], ...]]:
+        terms = tuple(_parse(*written, namespace, position) for position, written in enumerate(self._written))
+        anchored = tuple((anchor, term) for term in terms for anchor in _anchors(term))
+        self[namespace] = terms, anchored
+        return terms, anchored
+
+
+_parsed = by_identity(_Parsed)
+
+
+def terms_of(pod: PodInfo) -> tuple[Term, ...]:
+    return _parsed(pod.pod.spec.affinity)[pod.pod.metadata.namespace][0]
+
+
+def terms_about(pod: PodInfo, snapshot: Snapshot, objects: ObjectStore) -> Iterator[tuple[Term, PodSet]]:
+    """The terms of other pods that select this one, each with the pods that hold it."""
+    by_anchor: Mapping[Label, Mapping[Term, PodSet]] = snapshot.index.grouped(_anchored_terms)
+    for anchor in anchors_of(pod) if by_anchor else ():
+        for term, holders in by_anchor.get(anchor, {}).items():
+            if term.query(objects).matches(pod):
+                yield term, holders
+
+
+def _anchored_terms(pod: PodInfo) -> tuple[tuple[Label, Term], ...]:
+    return _parsed(pod.pod.spec.affinity)[pod.pod.metadata.namespace][1]
+
+
+def _anchors(term: Term) -> set[Label]:
+    return PodQuery(term.namespaces if term.namespace_selector is None else None, term.selector).anchors
+
+
+def _parse(kind: Kind, weight: int, term: PodAffinityTerm, namespace: str, position: int) -> Term:
+    selector = Selector.of(term.label_selector)
+    if term.namespace_selector is None:
+        return Term(
+            kind, weight, term.topology_key, selector, frozenset(term.namespaces or [namespace]), None, position
+        )
+    namespaces = (frozenset(term.namespaces), Selector.of(term.namespace_selector))
+    return Term(kind, weight, term.topology_key, selector, *namespaces, position)

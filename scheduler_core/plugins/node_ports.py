@@ -1,0 +1,35 @@
+"""NodePorts: two pods on one node cannot both listen on a host port."""
+
+import numpy as np
+
+from scheduler_core.cache import NodeView, PodInfo
+from scheduler_core.cache.pod_info import HostPort
+from scheduler_core.framework import SKIP, CycleState, FilterPlugin, PreFilterPlugin, Rejection, Skip, Verdicts
+from scheduler_core.queue.events import ClusterEvent, Event, Hint, always
+
+TAKEN = Rejection("node(s) didn't have free ports for the requested pod ports")
+
+
+class NodePorts(PreFilterPlugin, FilterPlugin):
+    def pre_filter(self, state: CycleState, pod: PodInfo) -> Skip | None:
+        return None if pod.ports else SKIP
+
+    def filter(self, state: CycleState, pod: PodInfo, nodes: NodeView) -> Verdicts:
+        by_number = nodes.snapshot.index.grouped(_ports_by_number)
+        taken = np.zeros(len(nodes), np.bool_)
+        for wanted in pod.ports:
+            for used, pods in by_number.get(wanted.port, {}).items():
+                if used.conflicts_with(wanted):
+                    taken |= nodes.count(pods) > 0
+        yield taken, TAKEN
+
+    def hints(self) -> dict[str, Hint]:
+        return {Event.NODE_ADD: always, Event.ASSIGNED_POD_DELETE: _frees_a_port}
+
+
+def _ports_by_number(pod: PodInfo) -> list[tuple[int, HostPort]]:
+    return [(port.port, port) for port in pod.ports]
+
+
+def _frees_a_port(pod: PodInfo, event: ClusterEvent) -> bool:
+    return any(freed.conflicts_with(wanted) for freed in event.old.ports for wanted in pod.ports)

@@ -1,0 +1,132 @@
+"""PodTopologySpread: keeps the numbers of like pods in each zone, node or other domain close to each other."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from scheduler_core.arrays import Floats, Ints, Mask, Scores
+from scheduler_core.cache import Domains, NodeView, PodInfo
+from scheduler_core.config.args import PodTopologySpreadArgs
+from scheduler_core.framework import (
+    MAX_SCORE,
+    SKIP,
+    CycleState,
+    FilterPlugin,
+    PreFilterPlugin,
+    PreScorePlugin,
+    Rejection,
+    ScorePlugin,
+    Skip,
+    Verdicts,
+)
+from scheduler_core.objects.node import HOSTNAME
+from scheduler_core.plugins.spread_constraints import Constraint, constraints_of, eligible_domains
+from scheduler_core.queue.events import ClusterEvent, Event, Hint, always
+
+TOO_SKEWED = Rejection("node(s) didn't match pod topology spread constraints")
+UNLABELLED = Rejection(f"{TOO_SKEWED.reason} (missing required label)", unresolvable=True)
+
+
+class Preferences(NamedTuple):
+    constraints: list[Constraint]
+    keys: list[str]  # A node that lacks one of these scores 0. The system's defaults need none.
+    scored: Mask | None  # None is all the nodes.
+
+
+class PodTopologySpread(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugin):
+    args: PodTopologySpreadArgs
+
+    def pre_filter(self, state: CycleState, pod: PodInfo) -> Skip | None:
+        constraints = state[self.name] = self._hard_constraints(pod)
+        return None if constraints else SKIP
+
+    def filter(self, state: CycleState, pod: PodInfo, nodes: NodeView) -> Verdicts:
+        constraints: list[Constraint] = state[self.name]
+        keys = [constraint.rule.topology_key for constraint in constraints]
+        unlabelled, skewed = np.zeros((2, len(nodes)), np.bool_)
+        # A node reports only the first constraint that it breaks.
+        for constraint in constraints:
+            domains = nodes.snapshot.domains(constraint.rule.topology_key)
+            if not domains.complete:
+                unlabelled |= ~(nodes.pick(domains.inside) | skewed)
+            eligible = eligible_domains(nodes.snapshot, pod, constraint.rule, keys)
+            allowed = constraint.rule.max_skew - constraint.query.matches(pod)
+            skewed |= (_skew(constraint, domains, eligible, nodes) > allowed) & ~unlabelled
+        yield unlabelled, UNLABELLED
+        yield skewed, TOO_SKEWED
+
+    def pre_score(self, state: CycleState, pod: PodInfo, nodes: NodeView) -> Skip | None:
+        if not (constraints := constraints_of(pod, "ScheduleAnyway", self.args, self.handle.objects)):
+            return SKIP
+        lenient = self.args.defaulting_type == "System" and not pod.pod.spec.topology_spread_constraints
+        keys = [] if lenient else [constraint.rule.topology_key for constraint in constraints]
+        partial = [domains for domains in map(nodes.snapshot.domains, keys) if not domains.complete]
+        scored = np.logical_and.reduce([nodes.pick(domains.inside) for domains in partial]) if partial else None
+        state[f"{self.name} preferences"] = Preferences(constraints, keys, scored)
+        return None
+
+    def score(self, state: CycleState, pod: PodInfo, nodes: NodeView) -> Scores:
+        constraints, keys, scored = state[f"{self.name} preferences"]
+        snapshot = nodes.snapshot
+        crowding: Floats = np.zeros(len(nodes))
+        for constraint in constraints:
+            rule, pods = constraint.rule, snapshot.index.matching(constraint.counted)
+            domains = snapshot.domains(rule.topology_key)
+            codes = nodes.pick(domains.codes)
+            in_play = codes if scored is None else codes[scored]
+            if rule.topology_key == HOSTNAME:
+                counts, size = nodes.count(pods), len(in_play)
+            else:
+                counts = pods.totals(eligible_domains(snapshot, pod, rule, keys)).take(codes)
+                size = int(np.count_nonzero(np.bincount(in_play)))
+            term = counts * math.log(size + 2) + (rule.max_skew - 1)
+            crowding += term if domains.complete else term * nodes.pick(domains.inside)
+        rounded = (crowding + 0.5).astype(np.int64)
+        return rounded if scored is None else rounded * scored
+
+    def normalize(self, state: CycleState, pod: PodInfo, scores: Scores) -> Scores:
+        assert not isinstance(scores, int)
+        scored: Mask | None = state[f"{self.name} preferences"].scored
+        if not len(counted := scores if scored is None else scores[scored]):
+            return 0
+        lowest, highest = int(counted.min()), int(counted.max())
+        normalized: Scores = MAX_SCORE * (highest + lowest - scores) // highest if highest else MAX_SCORE
+        return normalized if scored is None else normalized * scored
+
+    def hints(self) -> dict[str, Hint]:
+        pods = (Event.ASSIGNED_POD_ADD, Event.ASSIGNED_POD_LABEL, Event.ASSIGNED_POD_DELETE)
+        nodes = (Event.NODE_ADD, Event.NODE_DELETE, Event.NODE_LABEL, Event.NODE_TAINT)
+        own: dict[str, Hint] = {Event.POD_LABEL: always, Event.POD_TOLERATION: always}
+        return {**own, **dict.fromkeys(pods, self._count_changed), **dict.fromkeys(nodes, self._domain_changed)}
+
+    def _hard_constraints(self, pod: PodInfo) -> list[Constraint]:
+        return constraints_of(pod, "DoNotSchedule", self.args, self.handle.objects)
+
+    def _count_changed(self, pod: PodInfo, event: ClusterEvent) -> bool:
+        return any(
+            bool(event.old and query.matches(event.old)) != bool(event.new and query.matches(event.new))
+            for _, query in self._hard_constraints(pod)
+        )
+
+    def _domain_changed(self, pod: PodInfo, event: ClusterEvent) -> bool:
+        keys = {rule.topology_key for rule, _ in self._hard_constraints(pod)}
+        return any(node and keys <= node.metadata.labels.keys() for node in (event.old, event.new))
+
+
+def _skew(constraint: Constraint, domains: Domains, eligible: Domains, nodes: NodeView) -> Ints:
+    """By how many pods each node's domain is ahead of the emptiest."""
+    index, codes = nodes.snapshot.index, nodes.pick(domains.codes)
+    totals = index.matching(constraint.counted).totals(eligible)
+    counts, each = totals.take(codes), totals[eligible.populated]
+    too_few_domains = len(each) < (constraint.rule.min_domains or 1)
+    if not nodes.trials:
+        return counts if too_few_domains else counts - each.min()
+    # Upstream moves the count for any matching pod that a trial adds or takes away, even one that it had not counted.
+    moved = index.matching(constraint.query)
+    counts = counts + nodes.change(moved, moved.contains) * nodes.pick(eligible.inside)
+    if too_few_domains:
+        return counts
+    emptiest, next_emptiest = np.partition(np.append(each, np.iinfo(np.int32).max), 1)[:2]
+    elsewhere = np.where(codes == eligible.populated[each.argmin()], next_emptiest, emptiest)
+    return counts - np.where(nodes.pick(eligible.inside), np.minimum(counts, elsewhere), emptiest)

@@ -1,0 +1,69 @@
+"""The plugin: whether a pod may preempt, how far to search, and what to report."""
+
+import numpy as np
+
+from scheduler_core.arrays import Ints
+from scheduler_core.cache import PodInfo
+from scheduler_core.config.args import DefaultPreemptionArgs
+from scheduler_core.framework import CycleState, FitFailure, PostFilterPlugin, PostFilterResult, PreEnqueuePlugin
+from scheduler_core.plugins.preemption.budgets import Budgets
+from scheduler_core.plugins.preemption.choice import ranked
+from scheduler_core.plugins.preemption.dry_run import DryRun
+from scheduler_core.queue.events import Hint
+from scheduler_core.records import Candidate, Preemption
+from scheduler_core.records.filtering import unavailable_message
+
+NOT_HELPFUL = "Preemption is not helpful for scheduling"
+
+
+class DefaultPreemption(PreEnqueuePlugin, PostFilterPlugin):
+    args: DefaultPreemptionArgs
+
+    def post_filter(self, state: CycleState, pod: PodInfo, failure: FitFailure) -> PostFilterResult:
+        snapshot, rows = self.handle.snapshot, failure.filtering.resolvable()
+        if obstacle := self._ineligibility(pod, rows):
+            return PostFilterResult(f"preemption: not eligible due to {obstacle}.")
+        dry_run = DryRun(pod, failure, snapshot, Budgets(self.handle.objects, snapshot))
+        hopeful, reasons = dry_run.clear(np.roll(rows, -state.random.below(len(rows))))
+        wanted = max(
+            len(rows) * self.args.min_candidate_nodes_percentage // 100, self.args.min_candidate_nodes_absolute
+        )
+        candidates = _search(dry_run, hopeful, len(rows) if state.exhaustive else wanted)
+        if not candidates:
+            reasons[NOT_HELPFUL] = len(snapshot) - len(rows)
+            message = f"preemption: {unavailable_message(len(snapshot), reasons)}"
+            return PostFilterResult(message, nominated_node="", record=Preemption(len(rows), []))
+        candidates, rule = ranked(candidates)
+        victims = [self.handle.cache.pods[victim.pod].pod for victim in candidates[0].victims]
+        return PostFilterResult("", candidates[0].node, victims, Preemption(len(rows), candidates, rule))
+
+    def hints(self) -> dict[str, Hint]:
+        return {}
+
+    def _ineligibility(self, pod: PodInfo, resolvable: Ints) -> str:
+        if pod.pod.spec.preemption_policy == "Never":
+            return "preemptionPolicy=Never"
+        node = pod.pod.status.nominated_node_name
+        if node in self.handle.snapshot.row_of and self.handle.snapshot.row_of[node] in resolvable:
+            residents = self.handle.cache.nodes[node].pods
+            if any(other.priority < pod.priority and other.pod.preempted for other in residents):
+                return "a terminating pod on the nominated node"
+        return ""
+
+
+def _search(dry_run: DryRun, rows: Ints, wanted: int) -> list[Candidate]:
+    """Stops once it has enough candidates, if one of them keeps every budget."""
+    keeping: list[Candidate] = []
+    breaking: list[Candidate] = []
+    wanted = max(wanted, 1)
+    start, size = 0, wanted
+    while start < len(rows):
+        for candidate in dry_run.reprieve(rows[start : start + size]):
+            if not candidate.violations:
+                keeping.append(candidate)
+            elif len(breaking) < wanted:
+                breaking.append(candidate)
+            if keeping and len(keeping) + len(breaking) >= wanted:
+                return keeping + breaking
+        start, size = start + size, 2 * size
+    return keeping + breaking

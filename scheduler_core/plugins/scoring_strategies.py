@@ -1,0 +1,87 @@
+"""How NodeResourcesFit turns what a node would hold into a score. Every division truncates, as it does upstream."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from scheduler_core.arrays import Ints, Mask, Scores
+from scheduler_core.cache import NodeView, PodInfo
+from scheduler_core.config.args import ResourceSpec, ScoringStrategy, ShapePoint
+from scheduler_core.framework import MAX_SCORE
+from scheduler_core.objects.quantity import CPU, EPHEMERAL_STORAGE, MEMORY, PODS
+
+MAX_SHAPE_SCORE = 10
+
+
+class Load(NamedTuple):
+    """One resource on each node, with the incoming pod counted in."""
+
+    weight: int
+    requested: Ints
+    allocatable: Ints  # 1 where the node has none, so that it can be divided by.
+    present: Mask | None  # The nodes that have any. None is all of them.
+
+
+def loads(resources: Sequence[ResourceSpec], pod: PodInfo, nodes: NodeView, *, non_zero: bool) -> list[Load]:
+    """With `non_zero`, a container that requests no CPU or memory counts as taking a little."""
+    snapshot, found = nodes.snapshot, []
+    for resource in resources:
+        name = resource.name
+        if non_zero and name in (CPU, MEMORY):
+            column, request = snapshot.non_zero_requested[name], pod.scoring_requests[name]
+        elif name in (CPU, MEMORY, EPHEMERAL_STORAGE) or (name in pod.requests and name != PODS):
+            column, request = snapshot.requested[name], pod.requests.get(name, 0)
+        else:
+            continue
+        allocatable, present = nodes.allocatable(name), None
+        if np.count_nonzero(allocatable) < len(allocatable):
+            allocatable, present = np.maximum(allocatable, 1), allocatable > 0
+        found.append(Load(resource.weight, nodes.pick(column) + request, allocatable, present))
+    return found
+
+
+def least_allocated(load: Load) -> Ints:
+    free: Ints = np.maximum(load.allocatable - load.requested, 0)
+    return free * MAX_SCORE // load.allocatable
+
+
+def most_allocated(load: Load) -> Ints:
+    used: Ints = np.minimum(load.requested, load.allocatable)
+    return used * MAX_SCORE // load.allocatable
+
+
+@lru_cache
+def curve(shape: tuple[ShapePoint, ...]) -> Ints:
+    """The score at each whole percentage: a broken line through the points, level beyond its ends."""
+    scale = MAX_SCORE // MAX_SHAPE_SCORE
+    scores = np.full(101, shape[0].score * scale)
+    for left, right in zip(shape, (*shape[1:], ShapePoint(101, shape[-1].score)), strict=True):
+        steps = np.arange(right.utilization - left.utilization)
+        rise = (right.score - left.score) * scale
+        scores[left.utilization : right.utilization] = left.score * scale + np.trunc(rise * steps / len(steps))
+    return scores
+
+
+def strategy_score(strategy: ScoringStrategy, loads: Sequence[Load]) -> Scores:
+    if strategy.type != "RequestedToCapacityRatio":
+        return _weighted_mean(loads, least_allocated if strategy.type == "LeastAllocated" else most_allocated)
+    assert strategy.requested_to_capacity_ratio is not None
+    scores_at = curve(strategy.requested_to_capacity_ratio.shape)
+    total: Scores = 0
+    weights: Scores = 0
+    for load in loads:
+        scores = scores_at[most_allocated(load)] * (1 if load.present is None else load.present)
+        total, weights = total + scores * load.weight, weights + (scores > 0) * load.weight
+    # This strategy leaves out the resources that score zero, and rounds to the nearest.
+    return (2 * total + weights) // np.maximum(2 * weights, 1) if loads else 0
+
+
+def _weighted_mean(loads: Sequence[Load], score: Callable[[Load], Ints]) -> Scores:
+    total: Scores = 0
+    weights: Scores = 0
+    for load in loads:
+        weight: Scores = load.weight if load.present is None else load.weight * load.present
+        total, weights = total + score(load) * weight, weights + weight
+    return total // (max(weights, 1) if isinstance(weights, int) else np.maximum(weights, 1))

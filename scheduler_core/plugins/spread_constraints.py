@@ -1,0 +1,99 @@
+"""A pod's topology spread constraints: its own, or the defaults for the pods of its Services and controller."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from scheduler_core.cache import Domains, PodInfo, PodQuery, Snapshot
+from scheduler_core.config.args import PodTopologySpreadArgs
+from scheduler_core.objects.node import HOSTNAME, ZONE
+from scheduler_core.objects.placement import TopologySpreadConstraint
+from scheduler_core.objects.pod import Pod
+from scheduler_core.objects.selectors import NOTHING, Selector
+from scheduler_core.objects.store import ObjectStore
+from scheduler_core.objects.workloads import ReplicaSet, ReplicationController, Service, StatefulSet
+from scheduler_core.plugins.node_rules import ANY_NODE, admitted_by, node_rule, repelling
+
+SYSTEM_DEFAULTS = (
+    TopologySpreadConstraint(3, HOSTNAME, "ScheduleAnyway"),
+    TopologySpreadConstraint(5, ZONE, "ScheduleAnyway"),
+)
+
+
+class Constraint(NamedTuple):
+    rule: TopologySpreadConstraint
+    query: PodQuery
+
+    @property
+    def counted(self) -> PodQuery:
+        """Terminating pods do not count, and an empty selector counts none."""
+        selector = self.query.selector
+        return PodQuery(self.query.namespaces, selector if selector.requirements else NOTHING, terminating=False)
+
+
+def constraints_of(pod: PodInfo, action: str, args: PodTopologySpreadArgs, objects: ObjectStore) -> list[Constraint]:
+    meta, own = pod.pod.metadata, pod.pod.spec.topology_spread_constraints
+    defaults = SYSTEM_DEFAULTS if args.defaulting_type == "System" else args.default_constraints
+    if not (rules := [rule for rule in own or defaults if rule.when_unsatisfiable == action]):
+        return []
+    if own:
+        return [Constraint(rule, PodQuery(frozenset([meta.namespace]), _own_selector(rule, pod))) for rule in rules]
+    selector = sibling_selector(pod.pod, objects)
+    return [
+        Constraint(rule, PodQuery(frozenset([meta.namespace]), selector)) for rule in rules if selector.requirements
+    ]
+
+
+def sibling_selector(pod: Pod, objects: ObjectStore) -> Selector:
+    """Selects the pods that share all of this pod's Services, and its controller. Empty if it has neither."""
+    meta, labels = pod.metadata, {}
+    if services := objects.derived(Service, _selectors_by_label):
+        for label in meta.labels.items():
+            for selector in services.get((meta.namespace, *label), ()):
+                if selector.items() <= meta.labels.items():
+                    labels.update(selector)
+    if (owner := meta.controller) is None:
+        return Selector.of_labels(labels)
+    name, kind = f"{meta.namespace}/{owner.name}", (owner.api_version, owner.kind)
+    if kind == ("v1", "ReplicationController") and (controller := objects.of(ReplicationController).get(name)):
+        return Selector.of_labels(labels | controller.spec.selector)
+    workload: ReplicaSet | StatefulSet | None = None
+    if kind == ("apps/v1", "ReplicaSet"):
+        workload = objects.of(ReplicaSet).get(name)
+    elif kind == ("apps/v1", "StatefulSet"):
+        workload = objects.of(StatefulSet).get(name)
+    owned = Selector.of(workload.spec.selector).requirements if workload and workload.spec.selector else ()
+    return Selector.of_labels(labels).narrowed(owned)
+
+
+def eligible_domains(snapshot: Snapshot, pod: PodInfo, rule: TopologySpreadConstraint, keys: Sequence[str]) -> Domains:
+    """The rule's domains, over the nodes that have all the keys and that its policies let the pod run on."""
+    spec = pod.pod.spec
+    affinity = node_rule(spec) if rule.node_affinity_policy == "Honor" else ANY_NODE
+    tolerations = spec.tolerations if rule.node_taints_policy == "Honor" else None
+
+    def build() -> Domains:
+        domains, eligible = snapshot.domains(rule.topology_key), admitted_by(snapshot, affinity)
+        for key in keys:
+            eligible = eligible & snapshot.domains(key).inside
+        if tolerations is not None:
+            eligible = eligible & ~repelling(snapshot, tolerations)
+        return domains if eligible.all() else domains.only(eligible)
+
+    return snapshot.memo(("eligible", rule.topology_key, tuple(keys), affinity, tolerations), build)
+
+
+def _own_selector(rule: TopologySpreadConstraint, pod: PodInfo) -> Selector:
+    labels, selector = pod.pod.metadata.labels, Selector.of(rule.label_selector)
+    if not rule.match_label_keys:
+        return selector
+    own_values = Selector.of_labels({key: labels[key] for key in rule.match_label_keys if key in labels})
+    return selector.narrowed(own_values.requirements)
+
+
+def _selectors_by_label(services: Iterable[Service]) -> dict[tuple[str, str, str], list[dict[str, str]]]:
+    """Each selector stands under its namespace and one of its labels, which a pod must have to be selected."""
+    index: dict[tuple[str, str, str], list[dict[str, str]]] = {}
+    for service in services:
+        if selector := service.spec.selector:
+            index.setdefault((service.metadata.namespace, *min(selector.items())), []).append(selector)
+    return index

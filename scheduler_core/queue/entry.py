@@ -1,0 +1,76 @@
+"""A pod's standing in the queue."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+import msgspec
+
+from scheduler_core.cache import PodInfo
+from scheduler_core.queue.events import ClusterEvent
+
+
+class Lane(StrEnum):
+    GATED = "gated"
+    ACTIVE = "active"
+    BACKOFF = "backoff"
+    UNSCHEDULABLE = "unschedulable"
+    CYCLE = "cycle"
+    BINDING = "binding"
+    BOUND = "bound"
+
+
+QUEUES = (Lane.ACTIVE, Lane.BACKOFF, Lane.UNSCHEDULABLE, Lane.GATED)
+
+
+class Transition(NamedTuple):
+    """A lane of None is outside the cluster."""
+
+    pod: str
+    source: Lane | None
+    target: Lane | None
+    cause: str
+    time: float
+    node: str = ""
+
+
+class SavedEntry(msgspec.Struct, omit_defaults=True):
+    """What a restart needs to put a pod back where it was."""
+
+    pod: str
+    uid: str
+    lane: Lane
+    timestamp: float
+    sequence: int
+    cause: str = ""
+    attempts: int = 0
+    unschedulable_count: int = 0
+    consecutive_errors: int = 0
+    rejectors: tuple[str, ...] = ()
+
+
+@dataclass(slots=True, eq=False)
+class QueuedPod:
+    pod: PodInfo
+    timestamp: float  # When it was added, or last failed.
+    sequence: int  # Orders pods of one timestamp, of which a simulated clock gives many.
+    lane: Lane | None = None
+    cause: str = ""
+    attempts: int = 0
+    unschedulable_count: int = 0
+    consecutive_errors: int = 0
+    rejectors: tuple[str, ...] = ()  # The plugins that turned it away, or the one that gates it.
+    missed: list[ClusterEvent] = field(default_factory=list)  # Events that came while it was in flight.
+
+    def save(self) -> SavedEntry | None:
+        if self.lane is None:
+            return None
+        counts = (self.attempts, self.unschedulable_count, self.consecutive_errors)
+        return SavedEntry(
+            self.pod.key, self.pod.uid, self.lane, self.timestamp, self.sequence, self.cause, *counts, self.rejectors
+        )
+
+    @classmethod
+    def restore(cls, pod: PodInfo, saved: SavedEntry) -> "QueuedPod":
+        counts = (saved.attempts, saved.unschedulable_count, saved.consecutive_errors)
+        return cls(pod, saved.timestamp, saved.sequence, None, saved.cause, *counts, saved.rejectors)

@@ -1,0 +1,49 @@
+"""A heap of queued pods from which any one can be taken out."""
+
+import heapq
+from collections.abc import Iterator
+from itertools import count
+from typing import Any
+
+from scheduler_core.queue.entry import QueuedPod
+
+SortKey = tuple[Any, ...]
+_Item = tuple[SortKey, int, QueuedPod]
+
+
+class Heap:
+    """Removal is lazy: an item stays in the list, and counts only while `_live` holds that very item."""
+
+    def __init__(self) -> None:
+        self._items: list[_Item] = []
+        self._live: dict[QueuedPod, _Item] = {}
+        self._pushes = count()
+
+    def __len__(self) -> int:
+        return len(self._live)
+
+    def __iter__(self) -> Iterator[QueuedPod]:
+        """In order, at a cost that grows only with how far the caller reads."""
+        frontier = [(self._items[0], 0)] if self._items else []
+        while frontier:
+            item, index = heapq.heappop(frontier)
+            if self._live.get(item[2]) is item:
+                yield item[2]
+            for child in range(2 * index + 1, min(2 * index + 3, len(self._items))):
+                heapq.heappush(frontier, (self._items[child], child))
+
+    def push(self, entry: QueuedPod, key: SortKey) -> None:
+        item = self._live[entry] = (key, next(self._pushes), entry)
+        heapq.heappush(self._items, item)
+
+    def discard(self, entry: QueuedPod) -> None:
+        self._live.pop(entry, None)
+        if len(self._items) > 2 * len(self._live) + 64:
+            self._items = list(self._live.values())
+            heapq.heapify(self._items)
+
+    def peek(self) -> QueuedPod | None:
+        items = self._items
+        while items and self._live.get(items[0][2]) is not items[0]:
+            heapq.heappop(items)
+        return items[0][2] if items else None

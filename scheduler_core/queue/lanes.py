@@ -1,0 +1,64 @@
+"""Which pod is in which lane. Every move goes through `Lanes.move`, which records it with its cause."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from scheduler_core.environment import Clock
+from scheduler_core.queue.backoff import BackoffQueue
+from scheduler_core.queue.entry import Lane, QueuedPod, Transition
+from scheduler_core.queue.heap import Heap, SortKey
+
+_POOLED = (Lane.UNSCHEDULABLE, Lane.GATED)
+
+
+class Lanes:
+    def __init__(self, clock: Clock, sort_key: Callable[[QueuedPod], SortKey], backoff: BackoffQueue) -> None:
+        self._clock = clock
+        self._sort_key = sort_key
+        self.entries: dict[str, QueuedPod] = {}
+        self.members: dict[Lane, dict[str, QueuedPod]] = {lane: {} for lane in Lane if lane is not Lane.BOUND}
+        self.active = Heap()
+        self.backoff = backoff
+        # Unschedulable and gated pods by their rejectors, so that an event skips whole groups that it cannot help.
+        self.pools: dict[tuple[str, ...], dict[str, QueuedPod]] = {}
+        self.transitions: list[Transition] = []
+
+    def in_order(self, lane: Lane) -> Iterator[QueuedPod]:
+        ordered: dict[Lane, Iterable[QueuedPod]] = {Lane.ACTIVE: self.active, Lane.BACKOFF: self.backoff}
+        return iter(ordered.get(lane, self.members[lane].values()))
+
+    def move(
+        self, entry: QueuedPod, lane: Lane | None, cause: str, node: str = "", rejectors: tuple[str, ...] | None = None
+    ) -> None:
+        """`rejectors`, if given, replace the pod's. They may change only here, since the pools are keyed by them."""
+        self.transitions.append(Transition(entry.pod.key, entry.lane, lane, cause, self._clock.now, node))
+        self.lift(entry)
+        entry.cause = cause
+        if rejectors is not None:
+            entry.rejectors = rejectors
+        self.place(entry, lane)
+
+    def lift(self, entry: QueuedPod) -> None:
+        lane, key = entry.lane, entry.pod.key
+        if lane is None or lane is Lane.BOUND:
+            return
+        del self.members[lane][key], self.entries[key]
+        if lane is Lane.ACTIVE:
+            self.active.discard(entry)
+        elif lane is Lane.BACKOFF:
+            self.backoff.discard(entry)
+        elif lane in _POOLED:
+            del self.pools[entry.rejectors][key]
+            if not self.pools[entry.rejectors]:
+                del self.pools[entry.rejectors]
+
+    def place(self, entry: QueuedPod, lane: Lane | None) -> None:
+        entry.lane, key = lane, entry.pod.key
+        if lane is None or lane is Lane.BOUND:
+            return
+        self.members[lane][key] = self.entries[key] = entry
+        if lane is Lane.ACTIVE:
+            self.active.push(entry, self._sort_key(entry))
+        elif lane is Lane.BACKOFF:
+            self.backoff.push(entry, self._sort_key(entry))
+        elif lane in _POOLED:
+            self.pools.setdefault(entry.rejectors, {})[key] = entry

@@ -1,0 +1,24 @@
+"""What a cycle saw and chose: in memory, as a stored blob, and as JSON."""
+
+from scheduler_core.records.as_json import decision_json
+from scheduler_core.records.codec import decode_decision, encode_decision
+from scheduler_core.records.decision import Decision, Outcome, Stage
+from scheduler_core.records.filtering import Filtering, Objection
+from scheduler_core.records.preemption import Candidate, Preemption, Resident
+from scheduler_core.records.scoring import PluginScores, Scoring
+
+__all__ = [
+    "Candidate",
+    "Decision",
+    "Filtering",
+    "Objection",
+    "Outcome",
+    "PluginScores",
+    "Preemption",
+    "Resident",
+    "Scoring",
+    "Stage",
+    "decision_json",
+    "decode_decision",
+    "encode_decision",
+]

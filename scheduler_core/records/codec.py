@@ -1,0 +1,67 @@
+"""A decision as a blob: one byte of version, then MessagePack compressed by zstd. Node names are stored apart."""
+
+import threading
+
+import msgspec
+import numpy as np
+import zstandard
+from msgspec.structs import replace
+
+from scheduler_core.errors import InputError
+from scheduler_core.records.decision import Decision
+
+FORMAT_VERSION = 1
+
+# MessagePack extension codes. That of an integer array is the width of its elements, in bytes.
+_MASK = 0
+_WIDTHS = (1, 2, 4, 8)
+
+
+def _pack(array: object) -> msgspec.msgpack.Ext:
+    if not isinstance(array, np.ndarray):
+        raise TypeError(f"a record cannot hold {type(array).__name__}")
+    if array.dtype == np.bool_:
+        return msgspec.msgpack.Ext(_MASK, bytes([-len(array) % 8]) + np.packbits(array).tobytes())
+    bits = int(np.abs(array).max(initial=0)).bit_length() + 1
+    width = next(width for width in _WIDTHS if bits <= 8 * width)
+    return msgspec.msgpack.Ext(width, array.astype(f"<i{width}").tobytes())
+
+
+def _unpack(code: int, data: memoryview) -> object:
+    if code == _MASK:
+        bits = np.unpackbits(np.frombuffer(data[1:], np.uint8))
+        return bits[: len(bits) - data[0]].astype(np.bool_)
+    return np.frombuffer(data, f"<i{code}").astype(np.int64)
+
+
+class _Codec(threading.local):
+    """A zstd context is costly to make, and not safe to share between threads."""
+
+    def __init__(self) -> None:
+        self.encoder = msgspec.msgpack.Encoder(enc_hook=_pack)
+        self.decoder = msgspec.msgpack.Decoder(Decision, ext_hook=_unpack)
+        self.compressor = zstandard.ZstdCompressor(level=1)
+        self.decompressor = zstandard.ZstdDecompressor()
+
+
+_CODEC = _Codec()
+
+
+def encode_decision(decision: Decision) -> bytes:
+    stored = replace(decision, nodes=())
+    if filtering := decision.filtering:
+        # Consecutive rows become a run of ones, which compresses to nothing.
+        steps = filtering.examined.copy()
+        steps[1:] -= filtering.examined[:-1]
+        stored.filtering = replace(filtering, examined=steps)
+    return bytes([FORMAT_VERSION]) + _CODEC.compressor.compress(_CODEC.encoder.encode(stored))
+
+
+def decode_decision(blob: bytes, nodes: tuple[str, ...]) -> Decision:
+    if blob[:1] != bytes([FORMAT_VERSION]):
+        raise InputError(f"this record is not in format {FORMAT_VERSION}; a later ksched may have written it")
+    decision = _CODEC.decoder.decode(_CODEC.decompressor.decompress(blob[1:]))
+    decision.nodes = nodes
+    if decision.filtering:
+        decision.filtering.examined = np.cumsum(decision.filtering.examined)
+    return decision

@@ -1,0 +1,77 @@
+"""One attempt to schedule one pod."""
+
+from enum import StrEnum
+
+from msgspec import field
+
+from scheduler_core.records.filtering import Filtering
+from scheduler_core.records.part import RecordPart
+from scheduler_core.records.preemption import Preemption
+from scheduler_core.records.scoring import Scoring
+
+
+class Stage(StrEnum):
+    POP = "Pop"
+    PRE_FILTER = "PreFilter"
+    FILTER = "Filter"
+    POST_FILTER = "PostFilter"
+    SCORE = "Score"
+    SELECT = "Select"
+    RESERVE = "Reserve"
+    PERMIT = "Permit"
+    PRE_BIND = "PreBind"
+    BIND = "Bind"
+
+
+class Outcome(StrEnum):
+    SCHEDULED = "scheduled"
+    UNSCHEDULABLE = "unschedulable"
+    PREEMPTING = "preempting"
+    GATED = "gated"
+    ERROR = "error"
+    UNSUPPORTED = "unsupported"
+
+
+class Decision(RecordPart):
+    """A cycle fills this in as it goes. Once the attempt has ended, nothing changes it."""
+
+    pod: str
+    uid: str
+    profile: str
+    config_version: str
+    attempt: int
+    time: float  # By the scheduler's clock.
+    revision: int  # Of the cluster's objects, as the cycle saw them.
+    nodes: tuple[str, ...] = ()  # The name of each row. Decisions share one tuple until the nodes change.
+    outcome: Outcome = Outcome.SCHEDULED
+    message: str = ""
+    selected: str | None = None  # The node that was chosen, also where binding then failed.
+    nominated_node: str | None = None
+    victims: tuple[str, ...] = ()
+    rejectors: tuple[str, ...] = ()
+    filtering: Filtering | None = None
+    scoring: Scoring | None = None
+    preemption: Preemption | None = None
+    timings: dict[Stage, float] = field(default_factory=dict)  # Seconds of work in each stage that ran, in order.
+
+    @property
+    def node(self) -> str | None:
+        return self.selected if self.outcome is Outcome.SCHEDULED else None
+
+    @property
+    def seconds(self) -> float:
+        return sum(self.timings.values())
+
+    def ranked_scores(self, limit: int | None = None) -> dict[str, dict[str, int]]:
+        """Each plugin's weighted score on each node, the best nodes first."""
+        if self.scoring is None or self.filtering is None:
+            return {}
+        rows = self.filtering.feasible
+        best = (self.scoring.totals == self.scoring.totals.max()).nonzero()[0].tolist()
+        winner = next((at for at in best if self.nodes[rows[at]] == self.selected), best[0])
+        order = self.scoring.ranking(winner, limit)
+        columns = {scores.plugin: self.scoring.weighted(scores)[order].tolist() for scores in self.scoring.plugins}
+        return {
+            self.nodes[row]: {plugin: column[place] for plugin, column in columns.items()}
+            for place, row in enumerate(rows[order].tolist())
+        }

@@ -1,0 +1,18 @@
+"""What the parts of a record have in common."""
+
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from scheduler_core.arrays import Ints, Mask, Scores
+
+if TYPE_CHECKING:
+    StoredInts = Ints
+    StoredMask = Mask
+    StoredScores = Scores
+else:  # msgspec hands an array to the codec's hook only in a field of any type.
+    StoredInts = StoredMask = StoredScores = Any
+
+
+class RecordPart(msgspec.Struct, array_like=True, eq=False, gc=False):
+    """Stored by position. So that old records still open, add a field only at the end, and with a default."""
