@@ -9,12 +9,14 @@ from scheduler_core.manifests.deletion import plan_deletion
 from scheduler_core.manifests.documents import read_documents
 from scheduler_core.manifests.draft import Plan
 from scheduler_core.manifests.files import read_paths
+from scheduler_core.manifests.nodes import make_nodes
 from scheduler_core.manifests.planning import plan
 from scheduler_core.manifests.reader import read_bytes, read_objects
 
 __all__ = [
     "Bundle",
     "Plan",
+    "make_nodes",
     "merge_bundles",
     "plan",
     "plan_deletion",

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 import msgspec
 
 from scheduler_core.manifests.updates import with_cluster_state
+from scheduler_core.manifests.wording import counted
 from scheduler_core.objects.kinds import AnyObject
-from scheduler_core.objects.meta import ObjectKey
 
 
 class Bundle(msgspec.Struct):
@@ -18,17 +18,22 @@ class Bundle(msgspec.Struct):
     ignored: dict[str, int] = {}
     warnings: list[str] = []
 
+    def summary(self) -> str:
+        """What was read and what was ignored."""
+        read = counted(Counter(type(obj).__name__ for obj in self.objects), most=8) or "nothing that scheduling uses"
+        return f"Read {read}." + (f" Ignored {counted(self.ignored, most=12)}." if self.ignored else "")
+
 
 def merge_bundles(bundles: Iterable[Bundle]) -> Bundle:
     """Of two namesakes the later wins, in the place of the earlier; but a manifest always wins over a dump."""
     merged = Bundle()
-    places: dict[ObjectKey, int] = {}
+    places: dict[tuple[type, str, str], int] = {}
     ignored: Counter[str] = Counter()
     for bundle in bundles:
         ignored.update(bundle.ignored)
         merged.warnings += bundle.warnings
         for obj, source in zip(bundle.objects, bundle.sources, strict=True):
-            place = places.setdefault(obj.key, len(merged.objects))
+            place = places.setdefault((type(obj), obj.metadata.namespace, obj.metadata.name), len(merged.objects))
             if place == len(merged.objects):
                 merged.objects.append(obj)
                 merged.sources.append(source)

@@ -42,14 +42,14 @@ def decode_manifest(raw: msgspec.Raw, kind: str, version: str) -> AnyObject:
         raise _explained(str(error), manifest) from None
 
 
-def name_in(raw: msgspec.Raw, kind: str) -> str:
+def name_in(raw: msgspec.Raw, kind: str, default_namespace: str = "default") -> str:
     """What to call an object that could not be decoded; empty if it has no name."""
     try:
         meta = msgspec.json.decode(raw)["metadata"]
         name = meta.get("name") or meta["generateName"]
-    except (msgspec.DecodeError, KeyError, AttributeError):
+    except (msgspec.DecodeError, KeyError, AttributeError, TypeError):
         return ""
-    namespace = meta.get("namespace") or "default"
+    namespace = meta.get("namespace") or default_namespace
     if isinstance(name, dict | list) or isinstance(namespace, dict | list):
         return ""
     shown = f"{namespace}/{name}" if kind in KINDS and KINDS[kind].namespaced else str(name)
@@ -66,7 +66,8 @@ def _without_blanks(value: Any) -> Any:
         }
     if isinstance(value, list):
         return [_without_blanks(item) for item in value if item is not None]
-    return value
+    # kubectl sends 80.0 as 80.
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**63 else value
 
 
 def _tidy_budget(manifest: dict[str, Any], version: str) -> None:

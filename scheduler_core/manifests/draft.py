@@ -1,18 +1,17 @@
 """A cluster as it will be, laid over the store that says how it is, and the difference between the two."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import TypeVar, cast
 
 import msgspec
 
+from scheduler_core.manifests.wording import counted
 from scheduler_core.objects.kinds import KINDS
 from scheduler_core.objects.meta import KubeObject, ObjectKey
 from scheduler_core.objects.store import ObjectStore
 
 T = TypeVar("T", bound=KubeObject)
-
-_COMMON_NOUNS = {"Node": "node", "Pod": "pod"}
 
 
 class Plan(msgspec.Struct):
@@ -23,29 +22,11 @@ class Plan(msgspec.Struct):
     warnings: list[str] = []
 
     def summary(self) -> str:
-        put = _counted(type(obj).__name__ for obj in self.put)
-        deleted = _counted(key.kind for key in self.delete)
+        put = counted(Counter(type(obj).__name__ for obj in self.put))
+        deleted = counted(Counter(key.kind for key in self.delete))
         if put and deleted:
             return f"{put}; deleted {deleted}"
         return put or (f"Deleted {deleted}" if deleted else "Nothing changed")
-
-
-def _counted(kinds: Iterable[str]) -> str:
-    """Nodes and pods, then the commonest other kinds."""
-    counts = Counter(kinds)
-    order = sorted(counts, key=lambda kind: (kind != "Node", kind != "Pod", -counts[kind]))
-    named = order if len(order) <= 5 else order[:4]
-    phrases = [f"{counts[kind]:,} {_noun(kind, counts[kind])}" for kind in named]
-    if others := sum(counts[kind] for kind in order[len(named) :]):
-        phrases.append(f"{others:,} other objects")
-    return " and ".join(filter(None, (", ".join(phrases[:-1]), *phrases[-1:])))
-
-
-def _noun(kind: str, count: int) -> str:
-    noun = _COMMON_NOUNS.get(kind, kind)
-    if count == 1:
-        return noun
-    return f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}es" if noun.endswith("s") else f"{noun}s"
 
 
 class Draft:

@@ -2,36 +2,61 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from scheduler_core.errors import InputError
-from scheduler_core.manifests.bundle import Bundle, merge_bundles
+from scheduler_core.manifests.bundle import Bundle
+from scheduler_core.manifests.formats.archives import FILE_TOO_LARGE, is_manifest
+from scheduler_core.manifests.intake import Intake
 from scheduler_core.manifests.limits import MAX_FILE_BYTES
-from scheduler_core.manifests.reader import read_bytes
-
-_SUFFIXES = (".yaml", ".yml", ".json")
+from scheduler_core.manifests.reader import read_stream
 
 
-def read_paths(paths: Sequence[str | Path]) -> Bundle:
-    """Reads each file, each folder recursively in sorted order, and standard input for `-`."""
-    return merge_bundles(bundle for path in paths for bundle in _read_path(path))
+class _Input(NamedTuple):
+    """Standard input has no `file`."""
+
+    file: Path | None
+    size: int = 0
+    in_folder: bool = False
 
 
-def _read_path(path: str | Path) -> Iterator[Bundle]:
-    try:
-        if str(path) == "-":
-            yield read_bytes(sys.stdin.buffer.read(), "standard input")
-        elif Path(path).is_dir():
-            files = _manifests_under(Path(path))
-            if not files:
-                raise InputError(f"{_shown(path)}: this folder holds no .yaml, .yml or .json file")
-            for file in files:
-                yield read_bytes(_content(file), _shown(file), among_other_files=True)
-        else:
-            yield read_bytes(_content(Path(path)), _shown(path))
-    except OSError as error:
-        raise InputError(f"{_shown(error.filename or path)}: cannot be read: {error.strerror}") from None
+def read_paths(paths: Sequence[str | Path], *, progress: Callable[[int, int], None] | None = None) -> Bundle:
+    """Reads each file, each folder recursively in sorted order, and standard input for `-`.
+
+    `progress` is told the bytes read so far and the bytes in all; of a pipe, that is as many as have come.
+    """
+    inputs = [each for path in paths for each in _inputs(path)]
+    intake, done, total = Intake(), 0, sum(each.size for each in inputs)
+
+    def advance(count: int) -> None:
+        nonlocal done
+        done += count
+        if progress and count:
+            progress(done, max(done, total))
+
+    for file, _, in_folder in inputs:
+        name = _shown(file) if file else "standard input"
+        with _blaming(name), file.open("rb") if file else nullcontext(sys.stdin.buffer) as stream:
+            read_stream(intake, stream, name, among_other_files=in_folder, advance=advance)
+    return intake.bundle()
+
+
+def _inputs(path: str | Path) -> list[_Input]:
+    if str(path) == "-":
+        return [_Input(None)]
+    with _blaming(path):
+        in_folder = Path(path).is_dir()
+        files = _manifests_under(Path(path)) if in_folder else [Path(path)]
+        inputs = [_Input(file, file.stat().st_size, in_folder) for file in files]
+    if not inputs:
+        raise InputError(f"{_shown(path)}: this folder holds no .yaml, .yml or .json file")
+    for file, each in zip(files, inputs, strict=True):
+        if each.size > MAX_FILE_BYTES:
+            raise InputError(f"{_shown(file)}: {FILE_TOO_LARGE}")
+    return inputs
 
 
 def _manifests_under(folder: Path) -> list[Path]:
@@ -40,16 +65,17 @@ def _manifests_under(folder: Path) -> list[Path]:
 
     found = []
     for parent, folders, names in os.walk(folder, onerror=fail):
-        # Hidden folders hold such things as CI workflows, which are YAML but not manifests.
         folders[:] = [name for name in folders if not name.startswith(".")]
-        found += [Path(parent, name) for name in names if name.lower().endswith(_SUFFIXES) and name[0] != "."]
+        found += [Path(parent, name) for name in names if is_manifest(PurePosixPath(name))]
     return sorted(found)
 
 
-def _content(file: Path) -> bytes:
-    if file.stat().st_size > MAX_FILE_BYTES:
-        raise InputError(f"{_shown(file)}: larger than {MAX_FILE_BYTES >> 30} GiB")
-    return file.read_bytes()
+@contextmanager
+def _blaming(path: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{_shown(error.filename or path)}: cannot be read: {error.strerror}") from None
 
 
 def _shown(path: str | Path) -> str:

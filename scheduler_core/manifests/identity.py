@@ -1,6 +1,7 @@
 """Uids, generated names and hashes. Kubernetes draws them by chance; here the same input gives the same ones."""
 
 from datetime import datetime
+from functools import lru_cache
 from hashlib import blake2b
 
 from scheduler_core.objects.meta import KubeObject, ObjectKey
@@ -31,9 +32,14 @@ def new_uid(key: ObjectKey, now: datetime, *, after: str = "", ending: str = _NO
     A pod's uid has the `fingerprint` of its manifest as its `ending`: that is how the manifest is known again
     after admission has changed the pod.
     """
-    seed = f"{key.kind}/{key.namespace}/{key.name}/{now.timestamp()}/{after}"
+    seed = f"{key.kind}/{key.namespace}/{key.name}/{_instant(now)}/{after}"
     digits = blake2b(seed.encode(), digest_size=9).hexdigest()
     return f"{digits[:8]}-{digits[8:12]}-8{digits[12:15]}-a{digits[15:]}-{ending}"
+
+
+@lru_cache(maxsize=1)
+def _instant(now: datetime) -> str:
+    return str(now.timestamp())
 
 
 def made_here(obj: KubeObject) -> bool:

@@ -7,6 +7,7 @@ from scheduler_core.manifests.api_server import ApiServer
 from scheduler_core.manifests.bundle import Bundle
 from scheduler_core.manifests.controllers import run_controllers
 from scheduler_core.manifests.draft import Draft, Plan
+from scheduler_core.manifests.missing import warn_of_missing
 from scheduler_core.manifests.validation import FieldError
 from scheduler_core.objects.kinds import KINDS
 from scheduler_core.objects.store import ObjectStore
@@ -26,4 +27,5 @@ def plan(bundle: Bundle, store: ObjectStore, now: datetime) -> Plan:
         except FieldError as error:
             raise InputError(f"{source}: {obj.key}: {error}") from None
     run_controllers(server, given)
+    warn_of_missing(draft)
     return draft.as_plan()

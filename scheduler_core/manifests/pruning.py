@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from scheduler_core.objects.kinds import AnyObject
 from scheduler_core.objects.pod import Pod, PodSpec, PodTemplate
-from scheduler_core.objects.storage import ClaimTemplate, EphemeralSource
+from scheduler_core.objects.storage import ClaimTemplate, EphemeralSource, Volume
 from scheduler_core.objects.workloads import DaemonSet, Deployment, Job, ReplicaSet, ReplicationController, StatefulSet
 
 LIMIT_RANGER = "kubernetes.io/limit-ranger"
@@ -47,8 +47,14 @@ def _pruned_spec(spec: PodSpec) -> PodSpec:
         if volume.ephemeral
         else volume
         for volume in spec.volumes
+        if not _is_token_volume(volume)
     )
     return replace(spec, volumes=volumes)
+
+
+def _is_token_volume(volume: Volume) -> bool:
+    """Admission gives every pod one, under a random name that would be all that tells replicas apart."""
+    return volume.name.startswith("kube-api-access-") and volume == Volume(name=volume.name)
 
 
 def _with_plain_annotations(holder: T) -> T:

@@ -60,7 +60,7 @@ def fixed_part(spec: PodSpec) -> PodSpec:
 
 
 def _without_images(containers: tuple[Container, ...]) -> tuple[Container, ...]:
-    return tuple([replace(container, image="") for container in containers])
+    return tuple([replace(container, image="") for container in containers]) if containers else ()
 
 
 def may_update(old: Pod, given: Pod) -> bool:

@@ -16,7 +16,7 @@ CPU, MEMORY, EPHEMERAL_STORAGE, PODS = "cpu", "memory", "ephemeral-storage", "po
 MAX_AMOUNT = 2**55
 
 _BINARY: dict[str, int] = {f"{letter}i": 1024**power for power, letter in enumerate("KMGTPE", start=1)}
-_DECIMAL = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
+_DECIMAL = {"n": -9, "u": -6, "m": -3, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
 _FORM = re.compile(
     r"([+-]?(?:\d{1,64}(?:\.\d{0,64})?|\.\d{1,64}))(?:[eE]([+-]?0{0,16}\d{1,3})|([KMGTPE]i|[numkMGTPE])?)", re.A
 )
@@ -28,9 +28,10 @@ def parse_quantity(quantity: Quantity) -> Fraction:
     if match is None:
         raise InputError(f"{str(quantity)[:80]!r} is not a quantity, such as 250m, 2 or 1.5Gi")
     number, exponent, suffix = match.groups()
-    if suffix in _BINARY:
-        return Fraction(number) * _BINARY[suffix]
-    return Fraction(number) * Fraction(10) ** (int(exponent) if exponent else _DECIMAL[suffix or ""])
+    whole, _, decimals = number.partition(".")
+    digits = int(whole + decimals) * _BINARY.get(suffix, 1)
+    power = (int(exponent) if exponent else _DECIMAL.get(suffix, 0)) - len(decimals)
+    return Fraction(digits * 10**power) if power >= 0 else Fraction(digits, 10**-power)
 
 
 @lru_cache(maxsize=16384, typed=True)

@@ -55,6 +55,7 @@ REFUSED = [
         f"spec.affinity.nodeAffinity.{REQUIRED}.nodeSelectorTerms[0].matchExpressions[0].values: required",
     ),
     (pod(nodeName="a", schedulingGates=[{"name": "wait"}]), "spec.nodeName: cannot be set while"),
+    (pod() | {"kind": "Pod."}, "kind: must be one word"),
     (pod() | {"kind": "pod"}, "kind: must be spelt Pod"),
     (workload("Deployment") | {"apiVersion": "v1"}, "apiVersion: must be apps/v1"),
     (workload("Deployment", replicas="3"), "spec.replicas: must be a whole number, not a string"),
@@ -94,6 +95,10 @@ def test_bad_fields(given, message):
 def test_what_has_no_name_is_found_by_its_place(document, message):
     with pytest.raises(InputError, match=f"^app.yaml: {message}"):
         read_objects([document], "app.yaml")
+
+
+def test_a_whole_number_may_have_a_point():
+    assert read_objects([workload("Deployment", replicas=3.0)], "a").objects[0].spec.replicas == 3
 
 
 def test_null_means_absent():

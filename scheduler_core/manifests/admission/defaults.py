@@ -18,8 +18,7 @@ _DEFAULT_TOLERATIONS = tuple(
 
 
 def with_defaults(spec: PodSpec) -> PodSpec:
-    spec = with_host_ports(with_each_container(spec, _requesting_its_limits))
-    spec = with_pod_resources(spec)
+    spec = with_pod_resources(with_host_ports(with_each_container(spec, _requesting_its_limits)))
     if spec.termination_grace_period_seconds < 0:
         spec = replace(spec, termination_grace_period_seconds=1)
     return spec if spec.scheduler_name else replace(spec, scheduler_name=DEFAULT_SCHEDULER)

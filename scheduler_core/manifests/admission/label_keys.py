@@ -14,7 +14,8 @@ def uses_label_keys(spec: PodSpec) -> bool:
             terms = (*rules.required, *(weighted.pod_affinity_term for weighted in rules.preferred))
             if any(term.match_label_keys or term.mismatch_label_keys for term in terms):
                 return True
-    return any(constraint.match_label_keys for constraint in spec.topology_spread_constraints)
+    constraints = spec.topology_spread_constraints
+    return bool(constraints) and any(constraint.match_label_keys for constraint in constraints)
 
 
 def with_label_keys(spec: PodSpec, labels: Labels) -> PodSpec:

@@ -36,6 +36,7 @@ class PodAdmission:
         self._draft = draft
         self._classes = classes
         self._admitted: dict[tuple[str, bytes], tuple[PodSpec, str, bool]] = {}
+        self._narrowed: dict[bytes, PodSpec] = {}
 
     def admit(self, pod: Pod) -> tuple[PodSpec, str]:
         """The admitted spec, and the fingerprint of the spec as it was written."""
@@ -48,10 +49,13 @@ class PodAdmission:
         spec, mark, depends_on_labels = self._admitted[key]
         if depends_on_labels:
             spec = with_label_keys(spec, pod.metadata.labels)
+            spec = self._narrowed.setdefault(msgspec.json.encode(spec), spec)
         return replace(spec, node_name=node_name) if node_name else spec, mark
 
     def tolerations(self, spec: PodSpec) -> tuple[Toleration, ...]:
         own = with_default_tolerations(spec.tolerations)
+        if not spec.runtime_class_name:
+            return own
         return own + tuple([each for each in self._classes.runtime_tolerations(spec) if each not in own])
 
     @cached_property

@@ -11,9 +11,11 @@ from scheduler_core.objects.quantity import Quantity, parse_quantity
 INT32_MAX = 2**31 - 1
 
 _DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
-_SUBDOMAIN = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
+_SUBDOMAIN = re.compile(r"[a-z0-9][-a-z0-9]*+(?<!-)(?:\.[a-z0-9][-a-z0-9]*+(?<!-))*+")
 _WORD = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
 _WORD_RULE = "up to 63 letters, digits, '-', '_' and '.', with a letter or a digit at each end"
+# What a support bundle has in the place of an address.
+_MASK = "***HIDDEN***"
 
 
 class FieldError(InputError):
@@ -33,11 +35,14 @@ def _is_subdomain(name: str) -> bool:
 
 
 def check_name(name: str, field: str) -> None:
+    if _is_subdomain(name):
+        return
     if not name:
         raise FieldError(field, "required")
-    if not _is_subdomain(name):
-        rule = "up to 253 lower-case letters, digits, '-' and '.', with a letter or a digit at each end"
-        raise FieldError(field, f"{quoted(name)} is not a valid name: {rule}")
+    if _MASK in name:
+        raise FieldError(field, "is masked, so objects cannot be told apart; collect the bundle with --redact=false")
+    rule = "up to 253 lower-case letters, digits, '-' and '.', with a letter or a digit at each end"
+    raise FieldError(field, f"{quoted(name)} is not a valid name: {rule}")
 
 
 def check_short_name(name: str, field: str) -> None:
@@ -59,13 +64,18 @@ def check_key(key: str, field: str) -> None:
 
 
 def check_value(value: str, field: str) -> None:
-    if value and not _WORD.fullmatch(value):
+    if value and not _WORD.fullmatch(value.replace(_MASK, "x")):
         raise FieldError(field, f"{quoted(value)} is not a valid label value: {_WORD_RULE}")
+
+
+@lru_cache(maxsize=16384)
+def _is_label(key: str, value: str) -> bool:
+    return _is_key(key) and (not value or _WORD.fullmatch(value) is not None)
 
 
 def check_labels(labels: Mapping[str, str], field: str) -> None:
     for key, value in labels.items():
-        if not _is_key(key) or (value and not _WORD.fullmatch(value)):
+        if not _is_label(key, value):
             check_key(key, field)
             check_value(value, f"{field}[{key}]")
 

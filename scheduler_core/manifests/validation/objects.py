@@ -3,7 +3,6 @@
 import re
 
 import msgspec
-from msgspec.structs import replace
 
 from scheduler_core.manifests.validation.fields import (
     INT32_MAX,
@@ -34,24 +33,17 @@ _PERCENTAGE = re.compile(r"0{0,8}(100|[0-9]{1,2})%")
 _NO_STATUS = PodStatus()
 
 
-class Validator:
-    """Remembers the pod specs that passed, because most pods of a large input are replicas."""
-
-    def __init__(self) -> None:
-        self._valid_specs: set[int] = set()
-
-    def check(self, obj: KubeObject) -> None:
-        _check_metadata(obj)
-        if not isinstance(obj, Pod):
-            _check_body(obj)
-            return
-        check_binding(obj.spec, "spec")
-        digest = hash(msgspec.json.encode(replace(obj.spec, node_name="")))
-        if digest not in self._valid_specs:
-            check_pod_spec(obj.spec, "spec")
-            self._valid_specs.add(digest)
-        if obj.status != _NO_STATUS:
-            check_pod_status(obj.status)
+def check_object(obj: KubeObject, *, spec_is_valid: bool = False) -> None:
+    """`spec_is_valid` says that another pod with this spec, but for its node, has passed."""
+    _check_metadata(obj)
+    if not isinstance(obj, Pod):
+        _check_body(obj)
+        return
+    check_binding(obj.spec, "spec")
+    if not spec_is_valid:
+        check_pod_spec(obj.spec, "spec")
+    if obj.status != _NO_STATUS:
+        check_pod_status(obj.status)
 
 
 def _check_metadata(obj: KubeObject) -> None:
@@ -66,8 +58,9 @@ def _check_metadata(obj: KubeObject) -> None:
     if meta.namespace not in ("", "default"):
         check_short_name(meta.namespace, "metadata.namespace")
     check_labels(meta.labels, "metadata.labels")
-    check_time(meta.creation_timestamp, "metadata.creationTimestamp")
-    check_time(meta.deletion_timestamp, "metadata.deletionTimestamp")
+    if meta.creation_timestamp or meta.deletion_timestamp:
+        check_time(meta.creation_timestamp, "metadata.creationTimestamp")
+        check_time(meta.deletion_timestamp, "metadata.deletionTimestamp")
 
 
 def _check_body(obj: KubeObject) -> None:

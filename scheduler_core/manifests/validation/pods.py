@@ -45,18 +45,22 @@ def check_pod_spec(spec: PodSpec, field: str) -> None:
         _check_volumes(spec, f"{field}.volumes")
     for index, gate in enumerate(spec.scheduling_gates):
         check_key(gate.name, f"{field}.schedulingGates[{index}].name")
-    check_quantities(spec.overhead, f"{field}.overhead")
-    check_labels(spec.node_selector, f"{field}.nodeSelector")
-    check_tolerations(spec.tolerations, f"{field}.tolerations")
-    check_spread(spec.topology_spread_constraints, f"{field}.topologySpreadConstraints")
+    if spec.overhead:
+        check_quantities(spec.overhead, f"{field}.overhead")
+    if spec.node_selector:
+        check_labels(spec.node_selector, f"{field}.nodeSelector")
+    if spec.tolerations:
+        check_tolerations(spec.tolerations, f"{field}.tolerations")
+    if spec.topology_spread_constraints:
+        check_spread(spec.topology_spread_constraints, f"{field}.topologySpreadConstraints")
     check_range(spec.priority, f"{field}.priority", -INT32_MAX - 1)
     check_range(spec.termination_grace_period_seconds, f"{field}.terminationGracePeriodSeconds", -(2**63), 2**63 - 1)
 
 
 def check_resources(resources: Resources, field: str) -> None:
-    check_quantities(resources.requests, f"{field}.requests")
-    check_quantities(resources.limits, f"{field}.limits")
     for side, amounts in (("requests", resources.requests), ("limits", resources.limits)):
+        if amounts:
+            check_quantities(amounts, f"{field}.{side}")
         for name, quantity in amounts.items():
             if name in _STANDARD or name.startswith("hugepages-"):
                 continue

@@ -1,0 +1,87 @@
+"""Takes manifests into a bundle, one at a time: typed, pruned, named, validated and looked over for slips."""
+
+from collections import Counter
+
+import msgspec
+from msgspec.structs import replace
+
+from scheduler_core.errors import InputError
+from scheduler_core.manifests.bundle import Bundle, merge_bundles
+from scheduler_core.manifests.decoding import decode_manifest, name_in
+from scheduler_core.manifests.identity import generated_name
+from scheduler_core.manifests.pruning import pruned
+from scheduler_core.manifests.recognition import ignored_as, is_later_hook, printable, remark_on_ignored
+from scheduler_core.manifests.slips.fields import stray_fields
+from scheduler_core.manifests.slips.quantities import doubtful_quantities
+from scheduler_core.manifests.validation import FieldError, check_object
+from scheduler_core.objects.kinds import AnyObject
+from scheduler_core.objects.node import Node
+from scheduler_core.objects.pod import Pod
+from scheduler_core.objects.sharing import SharedParts
+
+# One slip in a generator can be in every object, and nobody reads further.
+_MOST_WARNINGS = 100
+
+
+class Intake:
+    def __init__(self) -> None:
+        self.ignored: Counter[str] = Counter()
+        self._objects: list[AnyObject] = []
+        self._sources: list[str] = []
+        self._warnings: dict[str, None] = {}
+        self._generated: Counter[str] = Counter()
+        self._shared = SharedParts()
+
+    def bundle(self) -> Bundle:
+        return merge_bundles([Bundle(self._objects, self._sources, self.ignored, list(self._warnings))])
+
+    def warn(self, warning: str) -> None:
+        has_room = len(self._warnings) < _MOST_WARNINGS
+        self._warnings[warning if has_room else f"There are more than these {_MOST_WARNINGS} warnings"] = None
+
+    def take(self, raw: msgspec.Raw, kind: str, version: str, source: str, place: str, release_namespace: str) -> None:
+        try:
+            if ignored := ignored_as(kind, version):
+                self.ignored[ignored] += 1
+                if remark := remark_on_ignored(raw, kind, version):
+                    self.warn(f"{source}: {f'{kind} {name_in(raw, kind)}'.strip()} {remark}")
+                return
+            obj = decode_manifest(raw, kind, version)
+            if release_namespace and is_later_hook(obj):
+                self.ignored["Helm hook"] += 1
+                return
+            obj = self._checked(self._named(pruned(obj), source, release_namespace or "default"), raw, source)
+        except FieldError as error:
+            name = name_in(raw, kind, release_namespace or "default")
+            raise InputError(f"{source}: {printable(kind)} {name or f'in {place}'}: {error}") from None
+        self._objects.append(obj)
+        self._sources.append(source)
+
+    def _checked(self, obj: AnyObject, raw: msgspec.Raw, source: str) -> AnyObject:
+        """Most pods of a large input are replicas, whose spec needs checking only once."""
+        is_replica = is_settled = False
+        if isinstance(obj, Pod):
+            obj, is_replica = self._shared.pod(obj)
+            is_settled = bool(obj.metadata.uid and obj.spec.node_name)
+        elif isinstance(obj, Node):
+            obj = self._shared.node(obj)
+        check_object(obj, spec_is_valid=is_replica)
+        if not is_settled and len(self._warnings) <= _MOST_WARNINGS:
+            for slip in (*stray_fields(raw, obj), *(() if is_replica else doubtful_quantities(obj))):
+                self.warn(f"{source}: {obj.key}: {slip}")
+        return obj
+
+    def _named(self, obj: AnyObject, source: str, default_namespace: str) -> AnyObject:
+        meta = obj.metadata
+        name, namespace = meta.name, (meta.namespace or default_namespace) if obj.namespaced else ""
+        if not name and meta.generate_name:
+            # From the content, not from chance, so that reading the file again gives the same objects.
+            seed = f"{source}/{msgspec.json.encode(obj, order='deterministic').decode()}"
+            self._generated[seed] += 1
+            name = generated_name(meta.generate_name, f"{seed}/{self._generated[seed]}")
+            while name in self._generated:
+                name = generated_name(meta.generate_name, name)
+            self._generated[name] = 1
+        if name == meta.name and namespace == meta.namespace:
+            return obj
+        return replace(obj, metadata=replace(meta, name=name, namespace=namespace))

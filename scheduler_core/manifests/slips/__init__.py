@@ -1,0 +1,1 @@
+"""What is valid, but probably not what its author meant."""

@@ -1,0 +1,97 @@
+"""Fields that are misspelt or misplaced, and would be dropped without a word."""
+
+import re
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from typing import Any
+
+import msgspec
+
+from scheduler_core.manifests.slips.schema import fields_of
+from scheduler_core.objects.meta import KubeObject, ObjectMeta, Part
+from scheduler_core.objects.placement import Affinity
+from scheduler_core.objects.pod import Container, PodSpec
+from scheduler_core.objects.selectors import LabelSelector
+from scheduler_core.objects.storage import Resources
+from scheduler_core.objects.workloads import ReplicaSetSpec
+
+_HOMES: dict[type[Part], str] = {
+    ObjectMeta: "metadata",
+    PodSpec: "the spec of the pod or its template",
+    Container: "a container",
+    Resources: "a container's resources",
+    Affinity: "affinity",
+    LabelSelector: "a label selector",
+    ReplicaSetSpec: "the spec of a workload",
+}
+# Anything else could be a value that has lost its key, and so is not quoted.
+_FIELD_NAME = re.compile(r"[A-Za-z_-]{1,64}")
+
+
+def stray_fields(raw: msgspec.Raw, obj: KubeObject) -> Iterator[str]:
+    """A dump may be from a later Kubernetes, so there only what resembles a known field counts."""
+    try:
+        _strict_decoder(type(obj)).decode(raw)
+    except msgspec.DecodeError:
+        for path, name, part in _strays(raw, type(obj), ""):
+            advice = _advice(name, part) if _FIELD_NAME.fullmatch(name) else None
+            if advice or not obj.metadata.uid:
+                shown = "?" if advice is None else name
+                yield f"{path}{shown}: no such field, so it has no effect{advice or ''}"
+
+
+@cache
+def _strict_decoder(kind: type[Part]) -> msgspec.json.Decoder[Any]:
+    """Clears a faultless manifest at the speed of C."""
+    return msgspec.json.Decoder(_strict(kind))
+
+
+@cache
+def _strict(part: type[Part]) -> Any:
+    def holding(inner: type[Part] | None) -> Any:
+        if inner is None:
+            return msgspec.Raw
+        strict = _strict(inner)
+        return strict | list[strict] | None  # type: ignore[valid-type]
+
+    fields = [(name, holding(inner), None) for name, inner in fields_of(part).items()]
+    return msgspec.defstruct(part.__name__, fields, forbid_unknown_fields=True, gc=False)
+
+
+_LEVEL = msgspec.json.Decoder(dict[str, msgspec.Raw] | list[msgspec.Raw] | None)
+
+
+def _strays(raw: msgspec.Raw, part: type[Part], path: str) -> Iterator[tuple[str, str, type[Part]]]:
+    try:
+        value = _LEVEL.decode(raw)
+    except msgspec.DecodeError:
+        return
+    if isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _strays(item, part, f"{path[:-1]}[{index}].")
+    elif value:
+        known = fields_of(part)
+        for name, item in value.items():
+            if name not in known:
+                yield path, name, part
+            elif inner := known[name]:
+                yield from _strays(item, inner, f"{path}{name}.")
+
+
+@lru_cache(maxsize=1024)
+def _advice(name: str, part: type[Part]) -> str:
+    if part is Resources and name in ("cpu", "memory"):
+        return "; it belongs in requests or limits"
+    for holder, home in _HOMES.items():
+        if name in fields_of(holder):
+            return f"; it belongs in {home}"
+    meant = closest(name, tuple(fields_of(part)))
+    return f"; did you mean {meant}?" if meant else ""
+
+
+def closest(word: str, known: tuple[str, ...]) -> str:
+    # Imported here, since it is needed only once there is a slip.
+    from difflib import get_close_matches
+
+    by_lower_case = {each.lower(): each for each in known}
+    return next((by_lower_case[each] for each in get_close_matches(word.lower(), by_lower_case, 1, 0.8)), "")
