@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from kschedweb.cli.inputs import ConfigFile, Files, Format, Output, Seed, Strict, load_sandbox, print_json
+from kschedweb.cli.configuration import AlgorithmProvider, ConfigFile, WithoutPlugin, WriteConfigTo, chosen_config
+from kschedweb.cli.inputs import Files, Format, Output, Seed, Strict, load_sandbox, print_json
 from scheduler_core.errors import InputError
 from scheduler_core.objects.pod import Pod
 from scheduler_core.records import Outcome, decision_json
@@ -14,12 +15,15 @@ def explain(
     files: Files,
     name: Annotated[str | None, typer.Argument(metavar="[POD]", help="Only this pod: NAME or NAMESPACE/NAME.")] = None,
     config: ConfigFile = None,
+    algorithm_provider: AlgorithmProvider = None,
+    without_plugin: WithoutPlugin = None,
+    write_config_to: WriteConfigTo = None,
     output: Output = Format.TABLE,
     seed: Seed = 0,
     strict: Strict = False,
 ) -> None:
     """Try each pod that has no node, alone, against every node. Changes nothing."""
-    sandbox = load_sandbox(files, config, seed)
+    sandbox = load_sandbox(files, chosen_config(config, algorithm_provider, without_plugin), seed)
     waiting = sandbox.scheduler.queue.lanes.entries
     pods = [pod for key, pod in sandbox.objects.of(Pod).items() if key in waiting]
     if name is not None and not (pods := [pod for pod in pods if name in (pod.full_name, pod.metadata.name)]):

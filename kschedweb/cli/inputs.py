@@ -11,9 +11,8 @@ import msgspec
 import typer
 
 from scheduler_core.clusters.sandbox import Sandbox
-from scheduler_core.config import load_config
+from scheduler_core.config import Config
 from scheduler_core.manifests import read_paths
-from scheduler_core.manifests.config_file import read_config
 
 
 class Format(StrEnum):
@@ -24,15 +23,13 @@ class Format(StrEnum):
 Files = Annotated[
     list[Path], typer.Option("-f", "--filename", help="A file, a folder, or - for standard input. Repeats.")
 ]
-ConfigFile = Annotated[Path | None, typer.Option("--config", help="A KubeSchedulerConfiguration or a legacy Policy.")]
 Output = Annotated[Format, typer.Option("-o", "--output", help="With json, standard output holds only the JSON.")]
 Strict = Annotated[bool, typer.Option("--strict", help="Exit with status 1 if a pod does not fit.")]
 Seed = Annotated[int, typer.Option(help="Decides ties between nodes. The same seed gives the same answers.")]
 
 
-def load_sandbox(files: list[Path], config_file: Path | None, seed: int) -> Sandbox:
+def load_sandbox(files: list[Path], config: Config, seed: int) -> Sandbox:
     """Says on standard error what it read."""
-    config = read_config(config_file) if config_file else load_config(None)
     # Loading makes many objects and no garbage, so looking for any would only take time.
     gc.disable()
     sandbox = Sandbox(config, seed=seed, now=float(int(time.time())))
@@ -41,7 +38,7 @@ def load_sandbox(files: list[Path], config_file: Path | None, seed: int) -> Sand
     gc.freeze()
     gc.enable()
     print(f"Read {plan.summary()}." if plan.put else "Read nothing that scheduling uses.", file=sys.stderr)
-    for warning in dict.fromkeys((*config.warnings, *bundle.warnings, *plan.warnings)):
+    for warning in dict.fromkeys((*bundle.warnings, *plan.warnings)):
         print(f"warning: {warning}", file=sys.stderr)
     return sandbox
 

@@ -8,7 +8,8 @@ from typing import Annotated
 import msgspec
 import typer
 
-from kschedweb.cli.inputs import ConfigFile, Files, Format, Output, Seed, Strict, load_sandbox, print_json
+from kschedweb.cli.configuration import AlgorithmProvider, ConfigFile, WithoutPlugin, WriteConfigTo, chosen_config
+from kschedweb.cli.inputs import Files, Format, Output, Seed, Strict, load_sandbox, print_json
 from scheduler_core.clusters import sandbox as sandboxes
 from scheduler_core.errors import InputError
 from scheduler_core.records import Decision, Outcome, decision_json
@@ -17,13 +18,16 @@ from scheduler_core.records import Decision, Outcome, decision_json
 def simulate(
     files: Files,
     config: ConfigFile = None,
+    algorithm_provider: AlgorithmProvider = None,
+    without_plugin: WithoutPlugin = None,
+    write_config_to: WriteConfigTo = None,
     output: Output = Format.TABLE,
     seed: Seed = 0,
     records: Annotated[Path | None, typer.Option(help="Write every decision to this file, one JSON a line.")] = None,
     strict: Strict = False,
 ) -> None:
     """Run the scheduler on a simulated clock until nothing more can happen."""
-    sandbox = load_sandbox(files, config, seed)
+    sandbox = load_sandbox(files, chosen_config(config, algorithm_provider, without_plugin), seed)
     with _writer(records) as write:
         run = sandboxes.simulate(sandbox, write)
     if output is Format.JSON:

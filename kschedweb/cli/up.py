@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from kschedweb.cli.configuration import AlgorithmProvider, ConfigFile, WithoutPlugin, WriteConfigTo, chosen_config
 from kschedweb.runtime.choices import Speed
 from scheduler_core.manifests import read_paths
-from scheduler_core.manifests.config_file import read_config
 
 
 def up(
@@ -16,7 +16,10 @@ def up(
         typer.Option("-f", "--filename", help="A file, a folder or - to load into a sandbox cluster. Repeats."),
     ] = None,
     name: Annotated[str | None, typer.Option(help='The cluster to load or open; with -f, "sandbox".')] = None,
-    config: Annotated[Path | None, typer.Option(help="A KubeSchedulerConfiguration, kept with the cluster.")] = None,
+    config: ConfigFile = None,
+    algorithm_provider: AlgorithmProvider = None,
+    without_plugin: WithoutPlugin = None,
+    write_config_to: WriteConfigTo = None,
     speed: Annotated[
         Speed | None, typer.Option(help="The pace, kept with the cluster. max turns off the pacing for the eye.")
     ] = None,
@@ -37,7 +40,7 @@ def up(
         name=name,
         bundle=read_paths(files) if files else None,
         source="\n".join(sorted("-" if str(path) == "-" else str(path.resolve()) for path in files or ())),
-        config=read_config(config).document if config else None,
+        config=chosen_config(config, algorithm_provider, without_plugin).document,
         speed=speed,
         assumed_pod_ttl=assumed_pod_ttl,
         reset=reset,

@@ -1,6 +1,7 @@
 """From a document's mappings to Structs, as strictly as kube-scheduler: an unknown field is an error."""
 
 import re
+from collections.abc import Callable
 from difflib import get_close_matches
 from functools import cache
 from typing import Any, TypeVar
@@ -21,7 +22,7 @@ _TYPE_NAMES = {
     "array": "a list",
     "bytes": "base64 text",
 }
-_type_info = cache(inspect.type_info)
+_type_info: Callable[[Any], inspect.Type] = cache(inspect.type_info)
 
 
 def refusal(field: str, problem: str) -> InputError:

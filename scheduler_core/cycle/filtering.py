@@ -58,9 +58,9 @@ class Search:
         for objection in objections:
             objection.nodes = objection.nodes.take(window)
         objections = [objection for objection in objections if np.count_nonzero(objection.nodes)]
-        if rows is None:
-            return Filtering(window, objections, names, wanted)
-        return self._with_excluded(Filtering(rows[window], objections, names, wanted), rows)
+        filtering = Filtering(window if rows is None else rows[window], objections, names, wanted)
+        filtering.all_reported = self._framework.profile.run_all_filters
+        return filtering if rows is None else self._with_excluded(filtering, rows)
 
     def objections(self, rows: Ints | None, *trials: Trial) -> list[Objection]:
         """A node that has nominated pods must pass both with them and without them, since they may never come."""

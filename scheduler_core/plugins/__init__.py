@@ -7,6 +7,7 @@ from scheduler_core.plugins.default_binder import DefaultBinder
 from scheduler_core.plugins.dynamic_resources import DynamicResources
 from scheduler_core.plugins.image_locality import ImageLocality
 from scheduler_core.plugins.inter_pod_affinity import InterPodAffinity
+from scheduler_core.plugins.legacy import LEGACY_PLUGINS
 from scheduler_core.plugins.node_affinity import NodeAffinity
 from scheduler_core.plugins.node_name import NodeName
 from scheduler_core.plugins.node_ports import NodePorts
@@ -41,6 +42,7 @@ BUILT_IN: Registry = {
         NodeResourcesBalancedAllocation,
         ImageLocality,
         DefaultBinder,
+        *LEGACY_PLUGINS,
     )
 }
 

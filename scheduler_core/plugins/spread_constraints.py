@@ -43,14 +43,19 @@ def constraints_of(pod: PodInfo, action: str, args: PodTopologySpreadArgs, objec
     ]
 
 
+def service_selectors(pod: Pod, objects: ObjectStore) -> list[dict[str, str]]:
+    """Those of the Services that select this pod."""
+    if not (services := objects.derived(Service, _selectors_by_label)):
+        return []
+    namespace, labels = pod.metadata.namespace, pod.metadata.labels.items()
+    return [each for label in labels for each in services.get((namespace, *label), ()) if each.items() <= labels]
+
+
 def sibling_selector(pod: Pod, objects: ObjectStore) -> Selector:
     """Selects the pods that share all of this pod's Services, and its controller. Empty if it has neither."""
     meta, labels = pod.metadata, {}
-    if services := objects.derived(Service, _selectors_by_label):
-        for label in meta.labels.items():
-            for selector in services.get((meta.namespace, *label), ()):
-                if selector.items() <= meta.labels.items():
-                    labels.update(selector)
+    for selector in service_selectors(pod, objects):
+        labels.update(selector)
     if (owner := meta.controller) is None:
         return Selector.of_labels(labels)
     name, kind = f"{meta.namespace}/{owner.name}", (owner.api_version, owner.kind)

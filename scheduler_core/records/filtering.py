@@ -36,6 +36,7 @@ class Filtering(RecordPart):
     wanted: int = 0  # How many feasible nodes would have ended the search.
     nominated_node_fits: bool = False  # If so, no other node was looked at.
     pre_filter_message: str = ""  # Set where a PreFilter plugin turned the pod away from all nodes.
+    all_reported: bool = False  # With a Policy's alwaysCheckAllPredicates, no filter hides those after it.
 
     @property
     def feasible(self) -> Ints:
@@ -49,7 +50,8 @@ class Filtering(RecordPart):
             for objection in objections:
                 if np.count_nonzero(nodes := objection.nodes & left):
                     yield objection, nodes
-            left &= unopposed(objections, len(left))
+            if not self.all_reported:
+                left &= unopposed(objections, len(left))
 
     def reasons(self) -> Counter[str]:
         counts: Counter[str] = Counter()

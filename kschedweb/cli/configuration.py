@@ -1,0 +1,84 @@
+"""The options that choose the scheduler's configuration, shared by every command that runs one."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from msgspec.structs import replace
+
+from scheduler_core.clusters.sandbox import Sandbox
+from scheduler_core.config import Config, as_v1, load_config, lost_in_v1, provider_config, without_plugins
+from scheduler_core.errors import InputError
+from scheduler_core.manifests.config_file import read_config
+from scheduler_core.plugins import registry_for
+
+
+def chosen_config(file: Path | None, provider: str | None, without: Sequence[str] | None) -> Config:
+    """Says on standard error what there is to warn of."""
+    if file and provider:
+        raise InputError("give --config or --algorithm-provider, not both")
+    config = read_config(file) if file else provider_config(provider) if provider else load_config(None)
+    if idle := [name for name in without or () if name not in _enabled(config)]:
+        raise InputError(f"--without-plugin {idle[0]}: the configuration enables only {', '.join(_enabled(config))}")
+    config = without_plugins(config, without or ())
+    registry = registry_for(config)
+    if missing := [name for name in _enabled(config) if name not in registry]:
+        flags = " ".join(f"--without-plugin {name}" for name in missing)
+        raise InputError(f"{file}: ksched has no plugin named {', '.join(missing)}. To go on regardless, add {flags}")
+    try:
+        # Only the framework can tell whether each plugin extends the points at which it is listed.
+        Sandbox(replace(config, extenders=()))
+    except InputError as error:
+        raise InputError(f"{file or 'the configuration'}: {error}") from None
+    _warn(config.warnings)
+    return config
+
+
+def _enabled(config: Config) -> list[str]:
+    return list(dict.fromkeys(name for profile in config.profiles for name in profile.plugin_names))
+
+
+def _warn(warnings: Sequence[str]) -> None:
+    for warning in warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+
+
+def _write_and_exit(context: typer.Context, target: Path | None) -> None:
+    if target is None:
+        return
+    import yaml
+
+    options = context.params
+    file = Path(options["config"]) if options["config"] else None
+    config = chosen_config(file, options["algorithm_provider"], options["without_plugin"])
+    text = yaml.safe_dump(as_v1(config), sort_keys=False)
+    try:
+        if str(target) == "-":
+            sys.stdout.write(text)
+        else:
+            target.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"{target}: cannot be written: {error.strerror}") from None
+    _warn(lost_in_v1(config))
+    raise typer.Exit
+
+
+# Eager options are parsed first. So --write-config-to finds these three, and ends the command before -f is missed.
+ConfigFile = Annotated[
+    Path | None,
+    typer.Option("--config", is_eager=True, help="A KubeSchedulerConfiguration or a legacy Policy, or its ConfigMap."),
+]
+AlgorithmProvider = Annotated[
+    str | None,
+    typer.Option(is_eager=True, metavar="NAME", help="DefaultProvider, or ClusterAutoscalerProvider to pack nodes."),
+]
+WithoutPlugin = Annotated[
+    list[str] | None,
+    typer.Option(is_eager=True, metavar="NAME", help="Go on without this plugin of the configuration. Repeats."),
+]
+WriteConfigTo = Annotated[
+    Path | None,
+    typer.Option(callback=_write_and_exit, help="Write the configuration as v1 to this file, or to -, and exit."),
+]
