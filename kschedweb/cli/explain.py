@@ -6,6 +6,7 @@ import typer
 
 from kschedweb.cli.configuration import AlgorithmProvider, ConfigFile, WithoutPlugin, WriteConfigTo, chosen_config
 from kschedweb.cli.inputs import Files, Format, Output, Seed, Strict, load_sandbox, print_json
+from kschedweb.cli.reading import Nodes, NodeSize
 from scheduler_core.errors import InputError
 from scheduler_core.objects.pod import Pod
 from scheduler_core.records import Outcome, decision_json
@@ -14,6 +15,8 @@ from scheduler_core.records import Outcome, decision_json
 def explain(
     files: Files,
     name: Annotated[str | None, typer.Argument(metavar="[POD]", help="Only this pod: NAME or NAMESPACE/NAME.")] = None,
+    nodes: Nodes = None,
+    node_size: NodeSize = "",
     config: ConfigFile = None,
     algorithm_provider: AlgorithmProvider = None,
     without_plugin: WithoutPlugin = None,
@@ -23,7 +26,7 @@ def explain(
     strict: Strict = False,
 ) -> None:
     """Try each pod that has no node, alone, against every node. Changes nothing."""
-    sandbox = load_sandbox(files, chosen_config(config, algorithm_provider, without_plugin), seed)
+    sandbox = load_sandbox(files, chosen_config(config, algorithm_provider, without_plugin), seed, nodes, node_size)
     waiting = sandbox.scheduler.queue.lanes.entries
     pods = [pod for key, pod in sandbox.objects.of(Pod).items() if key in waiting]
     if name is not None and not (pods := [pod for pod in pods if name in (pod.full_name, pod.metadata.name)]):

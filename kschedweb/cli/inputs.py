@@ -10,9 +10,9 @@ from typing import Annotated, Any
 import msgspec
 import typer
 
+from kschedweb.cli.reading import read_input
 from scheduler_core.clusters.sandbox import Sandbox
 from scheduler_core.config import Config
-from scheduler_core.manifests import read_paths
 
 
 class Format(StrEnum):
@@ -28,17 +28,17 @@ Strict = Annotated[bool, typer.Option("--strict", help="Exit with status 1 if a 
 Seed = Annotated[int, typer.Option(help="Decides ties between nodes. The same seed gives the same answers.")]
 
 
-def load_sandbox(files: list[Path], config: Config, seed: int) -> Sandbox:
+def load_sandbox(
+    files: list[Path], config: Config, seed: int, nodes: int | None = None, node_size: str = ""
+) -> Sandbox:
     """Says on standard error what it read."""
     # Loading makes many objects and no garbage, so looking for any would only take time.
     gc.disable()
     sandbox = Sandbox(config, seed=seed, now=float(int(time.time())))
-    bundle = read_paths(files)
-    plan = sandbox.apply(bundle)
+    plan = sandbox.apply(read_input(files, nodes, node_size))
     gc.freeze()
     gc.enable()
-    print(f"Read {plan.summary()}." if plan.put else "Read nothing that scheduling uses.", file=sys.stderr)
-    for warning in dict.fromkeys((*bundle.warnings, *plan.warnings)):
+    for warning in plan.warnings:
         print(f"warning: {warning}", file=sys.stderr)
     return sandbox
 

@@ -10,6 +10,7 @@ import typer
 
 from kschedweb.cli.configuration import AlgorithmProvider, ConfigFile, WithoutPlugin, WriteConfigTo, chosen_config
 from kschedweb.cli.inputs import Files, Format, Output, Seed, Strict, load_sandbox, print_json
+from kschedweb.cli.reading import Nodes, NodeSize
 from scheduler_core.clusters import sandbox as sandboxes
 from scheduler_core.errors import InputError
 from scheduler_core.records import Decision, Outcome, decision_json
@@ -17,6 +18,8 @@ from scheduler_core.records import Decision, Outcome, decision_json
 
 def simulate(
     files: Files,
+    nodes: Nodes = None,
+    node_size: NodeSize = "",
     config: ConfigFile = None,
     algorithm_provider: AlgorithmProvider = None,
     without_plugin: WithoutPlugin = None,
@@ -27,7 +30,7 @@ def simulate(
     strict: Strict = False,
 ) -> None:
     """Run the scheduler on a simulated clock until nothing more can happen."""
-    sandbox = load_sandbox(files, chosen_config(config, algorithm_provider, without_plugin), seed)
+    sandbox = load_sandbox(files, chosen_config(config, algorithm_provider, without_plugin), seed, nodes, node_size)
     with _writer(records) as write:
         run = sandboxes.simulate(sandbox, write)
     if output is Format.JSON:

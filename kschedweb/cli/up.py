@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from kschedweb.cli.configuration import AlgorithmProvider, ConfigFile, WithoutPlugin, WriteConfigTo, chosen_config
+from kschedweb.cli.reading import Nodes, NodeSize, read_input
 from kschedweb.runtime.choices import Speed
-from scheduler_core.manifests import read_paths
 
 
 def up(
@@ -16,6 +16,8 @@ def up(
         typer.Option("-f", "--filename", help="A file, a folder or - to load into a sandbox cluster. Repeats."),
     ] = None,
     name: Annotated[str | None, typer.Option(help='The cluster to load or open; with -f, "sandbox".')] = None,
+    nodes: Nodes = None,
+    node_size: NodeSize = "",
     config: ConfigFile = None,
     algorithm_provider: AlgorithmProvider = None,
     without_plugin: WithoutPlugin = None,
@@ -38,7 +40,7 @@ def up(
 
     wishes = Wishes(
         name=name,
-        bundle=read_paths(files) if files else None,
+        bundle=read_input(files or [], nodes, node_size) if files or node_size or nodes is not None else None,
         source="\n".join(sorted("-" if str(path) == "-" else str(path.resolve()) for path in files or ())),
         config=chosen_config(config, algorithm_provider, without_plugin).document,
         speed=speed,

@@ -4,7 +4,7 @@ Reading gives a `Bundle`: typed, pruned and validated objects, which are safe to
 against a cluster and gives a `Plan`: what the API server and the controllers would make of it.
 """
 
-from scheduler_core.manifests.bundle import Bundle, merge_bundles
+from scheduler_core.manifests.bundle import Bundle, decode_bundle, merge_bundles
 from scheduler_core.manifests.deletion import plan_deletion
 from scheduler_core.manifests.documents import read_documents
 from scheduler_core.manifests.draft import Plan
@@ -16,6 +16,7 @@ from scheduler_core.manifests.reader import read_bytes, read_objects
 __all__ = [
     "Bundle",
     "Plan",
+    "decode_bundle",
     "make_nodes",
     "merge_bundles",
     "plan",

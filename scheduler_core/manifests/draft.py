@@ -15,7 +15,10 @@ T = TypeVar("T", bound=KubeObject)
 
 
 class Plan(msgspec.Struct):
-    """`put` is in an order in which the objects can be created. No key is in both lists."""
+    """`put` is in an order in which the objects can be created. No key is in both lists.
+
+    `warnings` starts with those of the bundle.
+    """
 
     put: list[KubeObject] = []
     delete: list[ObjectKey] = []

@@ -7,11 +7,14 @@ from scheduler_core.manifests.draft import Draft
 from scheduler_core.manifests.validation.objects import SYSTEM_PRIORITIES
 from scheduler_core.manifests.wording import listed
 from scheduler_core.objects.kinds import KINDS
+from scheduler_core.objects.node import Node
 from scheduler_core.objects.pod import Pod
 from scheduler_core.objects.storage import PersistentVolumeClaim
+from scheduler_core.objects.workloads import DaemonSet
 
 _Reference = tuple[str, str, str]
 
+_NO_NODES = "There are no nodes: add those of a cluster, or make some with --nodes 3 --node-size cpu=4,memory=16Gi"
 _SPREAD = "pods that wait for a node belong to it, and are not spread by default without it"
 _CONSEQUENCES = {
     "Node": "pods that are bound there take no room",
@@ -26,6 +29,8 @@ _CONSEQUENCES = {
 
 
 def warn_of_missing(draft: Draft) -> None:
+    if next(draft.all(Node), None) is None and any((draft.changed(Pod), draft.changed(DaemonSet))):
+        draft.warn(_NO_NODES)
     missing = defaultdict(list)
     for kind, namespace, name in set(_references(draft)):
         if name and draft.get(KINDS[kind], name, namespace) is None:

@@ -18,6 +18,8 @@ _RANKS = {kind: rank for rank, kind in enumerate(KINDS.values())}
 def plan(bundle: Bundle, store: ObjectStore, now: datetime) -> Plan:
     """What to put and delete so that `store` holds the bundle, and the pods that its workloads ask for."""
     draft = Draft(store)
+    for warning in bundle.warnings:
+        draft.warn(warning)
     server = ApiServer(draft, now, bundle.objects)
     # By kind, so that a pod finds its PriorityClass wherever in the input that stands.
     given = sorted(zip(bundle.objects, bundle.sources, strict=True), key=lambda pair: _RANKS[type(pair[0])])

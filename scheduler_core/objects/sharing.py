@@ -5,6 +5,7 @@ from typing import Any, TypeVar, cast
 import msgspec
 from msgspec.structs import replace
 
+from scheduler_core.objects.meta import KubeObject
 from scheduler_core.objects.node import ContainerImage, Node
 from scheduler_core.objects.pod import Pod, PodSpec, PodStatus
 
@@ -21,6 +22,12 @@ class SharedParts:
         self._parts: dict[tuple[str, bytes], Any] = {}
         self._specs: dict[bytes, PodSpec] = {}
         self._images: dict[ContainerImage, ContainerImage] = {}
+
+    def of(self, obj: KubeObject) -> KubeObject:
+        """An equal object."""
+        if isinstance(obj, Pod):
+            return self.pod(obj)[0]
+        return self.node(obj) if isinstance(obj, Node) else obj
 
     def pod(self, pod: Pod) -> tuple[Pod, bool]:
         """An equal pod, and whether an earlier one had the same spec but for its node."""

@@ -1,6 +1,9 @@
 """Pods that are alike share their parts."""
 
-from tests.support.manifests import PaperCluster, container, dumped, pod, workload
+import msgspec
+
+from scheduler_core.manifests import decode_bundle, read_objects
+from tests.support.manifests import PaperCluster, container, dumped, node, pod, workload
 
 TERM = {"topologyKey": "zone", "labelSelector": {}, "matchLabelKeys": ["app"]}
 RULES = {"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [TERM]}}}
@@ -23,6 +26,13 @@ def test_dumped_replicas_share_their_parts_whatever_their_node_and_token_volume(
     assert first.spec.containers is second.spec.containers
     assert first.spec.affinity is second.spec.affinity
     assert first.metadata.labels is second.metadata.labels
+
+
+def test_a_stored_bundle_comes_back_equal_and_shared():
+    bundle = read_objects([dumped(pod("a")), dumped(pod("b")), node("c", colour="red"), {"kind": "Secret"}], "dump")
+    again = decode_bundle(msgspec.json.encode(bundle))
+    assert again == bundle
+    assert again.objects[0].spec is again.objects[1].spec
 
 
 def test_unlike_pods_share_what_they_have_in_common_through_admission():

@@ -114,5 +114,12 @@ MISSING = [
 
 @pytest.mark.parametrize(("given", "lacking", "name"), MISSING, ids=[name for _, _, name in MISSING])
 def test_what_pods_need_and_nobody_has_is_missing(given, lacking, name):
-    assert [warning.partition(":")[0] for warning in PaperCluster(*given).warnings] == [f"Missing {name}"]
-    assert PaperCluster(*given, lacking).warnings == []
+    assert [warning.partition(":")[0] for warning in PaperCluster(node("z"), *given).warnings] == [f"Missing {name}"]
+    assert PaperCluster(node("z"), *given, lacking).warnings == []
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "DaemonSet"])
+def test_workloads_without_nodes_are_shown_a_way_on(kind):
+    slip, no_nodes = PaperCluster(workload(kind, colour="red")).warnings
+    assert "spec.colour" in slip
+    assert "--nodes 3" in no_nodes

@@ -1,4 +1,4 @@
-"""Takes out what kubectl, Helm and Markdown put around manifests. Line ends stay, so that errors name the right line."""
+"""Takes out what kubectl, Helm and Markdown put around manifests. Line ends stay, to keep line numbers true."""
 
 import re
 from itertools import chain
