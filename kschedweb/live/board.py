@@ -1,0 +1,87 @@
+"""What the Live screen shows: whole in a snapshot, and in a frame as far as it has changed.
+
+A frame is made twenty times a second, so nothing in it reads all nodes or all pods.
+"""
+
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from itertools import islice
+
+from kschedweb.live.events import events
+from kschedweb.live.frames import Message, with_bindings, with_decisions
+from kschedweb.live.node_totals import NodeTotals
+from kschedweb.live.pending import PendingGroups
+from scheduler_core.clusters.sandbox import Journal, Sandbox
+from scheduler_core.queue import Lane, QueuedPod
+
+# As many pods as a lane shows on a tall screen.
+LANE_HEAD = 8
+# Enough attempts for their 99th percentile to be steady.
+TIMED_ATTEMPTS = 1000
+
+
+class Board:
+    def __init__(
+        self, sandbox: Sandbox, latest: Message | None = None, wall_clock: Callable[[], float] = time.time
+    ) -> None:
+        """`latest` is the snapshot that viewers hold from before a restart. The first frame follows on from it."""
+        shown = latest or {}
+        self._sandbox = sandbox
+        self._queue = sandbox.scheduler.queue
+        self._wall_clock = wall_clock
+        self._time = wall_clock()
+        self._nodes = NodeTotals(sandbox, shown.get("nodes", {}))
+        self._pending = PendingGroups(self._queue, shown["pending"]["groups"] if shown else ())
+        self._decisions: list[Message] = shown.get("decisions", [])
+        self._rate: list[list[int]] = shown.get("rate", [])
+        self._seconds: deque[float] = deque(maxlen=TIMED_ATTEMPTS)
+        self._p99: float | None = shown.get("p99")
+
+    def snapshot(self, *, paused: bool, speed: str) -> Message:
+        """To be taken when every journal has been made into a frame."""
+        history = {"decisions": list(self._decisions), "rate": list(self._rate)}
+        return {"type": "snapshot", **self._present(paused, speed), "nodes": dict(self._nodes.rows), **history}
+
+    def frame(self, journal: Journal, decision_ids: Sequence[int], *, paused: bool, speed: str) -> Message:
+        self._time = self._wall_clock()
+        self._pending.update(journal, decision_ids)
+        if journal.decisions:
+            self._seconds.extend(decision.seconds for decision in journal.decisions if decision.timings)
+            self._p99 = sorted(self._seconds)[len(self._seconds) * 99 // 100] if self._seconds else self._p99
+        happened = events(journal, decision_ids)
+        bound = sum(move.target is Lane.BOUND for move in journal.transitions)
+        self._decisions = with_decisions(self._decisions, happened["decisions"])
+        self._rate = with_bindings(self._rate, self._time, bound)
+        nodes = self._nodes.update(journal.changes)
+        return {"type": "change", **self._present(paused, speed), "nodes": nodes, "bound": bound, **happened}
+
+    def _present(self, paused: bool, speed: str) -> Message:
+        lanes, step = self._queue.lanes, self._sandbox.last_step if paused else None
+        return {
+            "time": self._time,
+            "clock": self._sandbox.now,
+            "paused": paused,
+            "speed": speed,
+            "step": step and {"pod": step.pod, "stage": step.stage.value},
+            "lanes": {
+                lane.value: {
+                    "count": len(members),
+                    "pods": [self._chip(entry) for entry in islice(lanes.in_order(lane), LANE_HEAD)],
+                }
+                for lane, members in lanes.members.items()
+            },
+            "pending": self._pending.as_message(),
+            "p99": self._p99,
+        }
+
+    def _chip(self, entry: QueuedPod) -> Message:
+        key = entry.pod.key
+        chip = {"pod": key, "cause": str(entry.cause), "priority": entry.pod.priority, "attempts": entry.attempts}
+        if entry.lane is Lane.BACKOFF:
+            chip |= {"since": entry.timestamp, "until": self._queue.lanes.backoff.release_time(entry)}
+        if placement := self._sandbox.scheduler.handle.cache.pods.get(key):
+            chip["node"] = placement.node
+        elif nominated := self._queue.nominator.node_of(key):
+            chip["nominatedNode"] = nominated
+        return chip

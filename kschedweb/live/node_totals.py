@@ -1,0 +1,59 @@
+"""Each node's room and how much of it is taken, kept up to date at a cost that grows only with the changes."""
+
+from collections.abc import Iterable, Mapping
+
+from kschedweb.live.frames import Message
+from scheduler_core.clusters.sandbox import ObjectChange, Sandbox
+from scheduler_core.objects.node import Node
+from scheduler_core.objects.quantity import CPU, MEMORY, PODS, amounts
+
+
+def is_gpu(resource: str) -> bool:
+    return resource.endswith("/gpu") or resource.startswith("gpu.intel.com/i915")
+
+
+def _figures(totals: Mapping[str, int]) -> list[int]:
+    gpus = sum(value for name, value in totals.items() if is_gpu(name))
+    return [totals.get(CPU, 0), totals.get(MEMORY, 0), gpus, totals.get(PODS, 0)]
+
+
+def _fixed_part(node: Node) -> Message:
+    row: Message = {"zone": node.zone[1], "room": _figures(amounts(node.status.allocatable))}
+    if node.spec.unschedulable:
+        row["cordoned"] = True
+    if taints := [taint.key for taint in node.spec.taints if taint.effect != "PreferNoSchedule"]:
+        row["taints"] = taints
+    return row
+
+
+class NodeTotals:
+    """A row's `room` and `used` are millicores, bytes of memory, GPUs and pods. Assumed pods count as used."""
+
+    def __init__(self, sandbox: Sandbox, shown: Mapping[str, Message]) -> None:
+        """`shown` is what viewers hold from before a restart."""
+        self._sandbox = sandbox
+        self._cache = sandbox.scheduler.handle.cache
+        self._generation = self._cache.generation
+        self.rows = {name: self._row(name, _fixed_part(node)) for name, node in sandbox.objects.of(Node).items()}
+        self._unsent = {name for name in self.rows.keys() | shown.keys() if self.rows.get(name) != shown.get(name)}
+
+    def update(self, changes: Iterable[ObjectChange]) -> dict[str, Message | None]:
+        """Returns the rows that have changed; None for a node that is gone."""
+        edited = {change.key.name for change in changes if change.key.kind == "Node"}
+        touched = {info.name for info in self._cache.changed_since(self._generation)}
+        self._generation = self._cache.generation
+        changed, self._unsent = self._unsent, set()
+        nodes = self._sandbox.objects.of(Node)
+        for name in edited | touched:
+            old, node = self.rows.get(name), nodes.get(name)
+            if node is None:
+                self.rows.pop(name, None)
+            else:
+                self.rows[name] = self._row(name, _fixed_part(node) if old is None or name in edited else old)
+            if self.rows.get(name) != old:
+                changed.add(name)
+        return {name: self.rows.get(name) for name in sorted(changed)}
+
+    def _row(self, name: str, fixed: Message) -> Message:
+        info = self._cache.nodes.get(name)
+        return fixed | {"used": _figures(info.requested if info else {})}

@@ -1,0 +1,122 @@
+"""Why pods are Pending, grouped so that the replicas of a workload make one line."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import NamedTuple
+
+from kschedweb.live.frames import Message
+from scheduler_core.clusters.sandbox import Journal
+from scheduler_core.diagnosis import why_pending
+from scheduler_core.objects.pod import Pod
+from scheduler_core.queue import Lane, QueuedPod, SchedulingQueue
+from scheduler_core.records import Decision, Outcome
+
+GROUPS_SHOWN = 12
+
+
+def workload_of(pod: Pod) -> str:
+    """A Deployment's name is that of the ReplicaSet, less the hash. A bare pod is its own workload."""
+    meta = pod.metadata
+    if meta.controller is None or meta.controller.kind == "Node":
+        return pod.full_name
+    return f"{meta.namespace}/{meta.controller.name.removesuffix('-' + meta.labels.get('pod-template-hash', ''))}"
+
+
+class _Key(NamedTuple):
+    workload: str
+    requests: tuple[tuple[str, int], ...]
+    rejectors: tuple[str, ...]
+    nominated_node: str
+
+
+@dataclass(eq=False)
+class _Group:
+    key: _Key
+    pods: dict[str, str] = field(default_factory=dict)  # Each with its uid.
+    outcome: str = ""
+    decision_id: int | None = None
+    reason: str | Decision = ""  # A decision is put into words only once its group is shown.
+
+    def as_message(self) -> Message:
+        if isinstance(self.reason, Decision):
+            self.reason = why_pending(self.reason, dict(self.key.requests))
+        return {
+            "workload": self.key.workload,
+            "count": len(self.pods),
+            "pod": next(reversed(self.pods)),
+            "outcome": self.outcome,
+            "reason": self.reason,
+            "decision": self.decision_id,
+        }
+
+
+class PendingGroups:
+    def __init__(self, queue: SchedulingQueue, shown: Sequence[Message]) -> None:
+        """`shown` are the groups from before a restart, whose words are kept until the pods are tried again."""
+        self._queue = queue
+        self._groups: dict[_Key, _Group] = {}
+        self._group_of: dict[str, _Group] = {}
+        # By size, so that finding the largest does not mean reading them all.
+        self._sizes: dict[int, dict[_Group, None]] = {}
+        known = {group["workload"]: group for group in reversed(shown)}
+        for entry in queue.lanes.entries.values():
+            if entry.lane is Lane.GATED or entry.unschedulable_count or entry.consecutive_errors:
+                self._recall(entry, known)
+
+    def update(self, journal: Journal, decision_ids: Iterable[int]) -> None:
+        for decision, decision_id in zip(journal.decisions, decision_ids, strict=True):
+            entry = self._queue.get(decision.pod)
+            if entry is not None and entry.pod.uid == decision.uid and decision.outcome is not Outcome.SCHEDULED:
+                group = self._join(entry, decision.rejectors, decision.nominated_node or "")
+                group.outcome, group.decision_id, group.reason = decision.outcome.value, decision_id, decision
+        for pod in dict.fromkeys(move.pod for move in journal.transitions):
+            if pod in self._group_of and not self._still_waits(pod):
+                self._leave(pod)
+
+    def as_message(self) -> Message:
+        largest = (group for size in sorted(self._sizes, reverse=True) for group in self._sizes[size])
+        return {"count": len(self._group_of), "groups": [group.as_message() for group in islice(largest, GROUPS_SHOWN)]}
+
+    def _still_waits(self, pod: str) -> bool:
+        entry, group = self._queue.get(pod), self._group_of[pod]
+        if entry is None or entry.pod.uid != group.pods[pod] or entry.lane is Lane.BINDING:
+            return False
+        return (group.outcome == Outcome.GATED) == (entry.lane is Lane.GATED)
+
+    def _recall(self, entry: QueuedPod, known: dict[str, Message]) -> None:
+        group = self._join(entry, entry.rejectors, self._queue.nominator.node_of(entry.pod.key))
+        gated, before = entry.lane is Lane.GATED, known.get(group.key.workload)
+        if before is not None and (before["outcome"] == Outcome.GATED) == gated:
+            group.outcome, group.decision_id, group.reason = before["outcome"], before["decision"], before["reason"]
+        else:
+            condition = entry.pod.pod.status.condition("PodScheduled")
+            group.outcome = (Outcome.GATED if gated else Outcome.UNSCHEDULABLE).value
+            group.reason = (condition and condition.message) or f"held back by {', '.join(entry.rejectors) or 'errors'}"
+
+    def _join(self, entry: QueuedPod, rejectors: tuple[str, ...], nominated_node: str) -> _Group:
+        pod = entry.pod
+        key = _Key(workload_of(pod.pod), tuple(pod.requests.items()), rejectors, nominated_node)
+        if (group := self._group_of.get(pod.key)) is not None:
+            if group.key == key and group.pods[pod.key] == pod.uid:
+                return group
+            self._leave(pod.key)
+        group = self._group_of[pod.key] = self._groups.setdefault(key, _Group(key))
+        group.pods[pod.key] = pod.uid
+        self._resize(group, len(group.pods) - 1)
+        return group
+
+    def _leave(self, pod: str) -> None:
+        group = self._group_of.pop(pod)
+        del group.pods[pod]
+        self._resize(group, len(group.pods) + 1)
+
+    def _resize(self, group: _Group, old_size: int) -> None:
+        if old_size:
+            del self._sizes[old_size][group]
+            if not self._sizes[old_size]:
+                del self._sizes[old_size]
+        if group.pods:
+            self._sizes.setdefault(len(group.pods), {})[group] = None
+        else:
+            del self._groups[group.key]
