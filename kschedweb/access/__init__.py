@@ -1,0 +1,1 @@
+"""Who may come in: sessions, the login link and the bearer token."""

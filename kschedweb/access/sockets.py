@@ -1,0 +1,25 @@
+"""The rules of HTTP, for a WebSocket's handshake."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.conf import settings
+from django.http.request import split_domain_port, validate_host
+
+from kschedweb.access.accounts import is_bearer, user_of_bearer
+
+
+def may_connect(scope: Mapping[str, Any]) -> bool:
+    headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
+    authorization = headers.get("authorization", "")
+    if is_bearer(authorization):
+        return user_of_bearer(authorization) is not None
+    return scope["user"].is_authenticated and _is_own_origin(headers.get("origin", ""), headers.get("host", ""))
+
+
+def _is_own_origin(origin: str, host: str) -> bool:
+    """A browser sends our cookie for a page on any port of this host, so the port must match too."""
+    if origin in settings.CSRF_TRUSTED_ORIGINS:
+        return True
+    known_host = validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS)
+    return known_host and origin in (f"http://{host}", f"https://{host}")

@@ -1,0 +1,80 @@
+"""A cluster's status, and the commands that control it."""
+
+from typing import Literal
+
+from django.http import HttpRequest
+from ninja import Router, Schema
+
+from kschedweb.runtime.choices import Speed
+from kschedweb.runtime.commands import submit
+from kschedweb.runtime.models import Cluster, Command
+from scheduler_core.errors import InputError, NotFoundError
+
+router = Router(tags=["clusters"])
+
+
+class Queues(Schema):
+    active: int
+    backoff: int
+    unschedulable: int
+    gated: int
+
+
+class Step(Schema):
+    pod: str
+    stage: str
+
+
+class Status(Schema):
+    name: str
+    mode: str
+    paused: bool
+    speed: Speed
+    queues: Queues
+    step: Step | None
+    seq: int
+    running: bool
+    error: str
+
+    @staticmethod
+    def resolve_running(cluster: Cluster) -> bool:
+        return Cluster.objects.held().filter(pk=cluster.pk).exists()
+
+
+class Statuses(Schema):
+    items: list[Status]
+
+
+class Order(Schema):
+    action: Literal["pause", "resume", "step", "step-cycle", "speed"]
+    speed: Speed | None = None
+
+
+def cluster_named(name: str) -> Cluster:
+    try:
+        return Cluster.objects.get(name=name)
+    except Cluster.DoesNotExist:
+        raise NotFoundError(f"there is no cluster named {name!r}") from None
+
+
+@router.get("/clusters", response=Statuses)
+def list_clusters(request: HttpRequest) -> dict[str, list[Cluster]]:
+    return {"items": list(Cluster.objects.all())}
+
+
+@router.get("/clusters/{name}", response=Status)
+def get_cluster(request: HttpRequest, name: str) -> Cluster:
+    return cluster_named(name)
+
+
+@router.post("/clusters/{name}/commands", response=Status)
+def command_cluster(request: HttpRequest, name: str, order: Order) -> Cluster:
+    """Answers once the command is carried out and committed."""
+    cluster, author = cluster_named(name), request.user.get_username()
+    if order.action != "speed":
+        submit(cluster, Command.Action(order.action), author=author)
+    elif order.speed is None:
+        raise InputError(f"the action speed needs `speed`, one of {', '.join(Speed)}")
+    else:
+        submit(cluster, Command.Action.SPEED, author=author, speed=order.speed.value)
+    return cluster_named(name)

@@ -1,0 +1,43 @@
+"""Under /api/, every error is JSON with a `detail`, also those that Django answers before a route is reached."""
+
+from collections.abc import Callable
+from http import HTTPStatus
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+
+Handler = Callable[[HttpRequest], HttpResponse]
+
+
+def error_response(status: int, detail: str) -> HttpResponse:
+    return JsonResponse({"detail": detail}, status=status)
+
+
+def json_errors(get_response: Handler) -> Handler:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if "\0" in request.path_info or "%00" in request.META.get("QUERY_STRING", ""):
+            # No name has one, and PostgreSQL refuses even to compare with it.
+            return error_response(400, "the address holds a NUL character")
+        response = get_response(request)
+        if response.status_code < 400 or not request.path_info.startswith("/api/"):
+            return response
+        if response.get("Content-Type", "").startswith("application/json"):
+            return response
+        replacement = error_response(response.status_code, _cause(request, response))
+        if "Allow" in response:
+            replacement["Allow"] = response["Allow"]
+        return replacement
+
+    return middleware
+
+
+def _cause(request: HttpRequest, response: HttpResponse) -> str:
+    match response.status_code:
+        case 400:
+            return "the request is malformed, or its Host is neither loopback nor that of KSCHED_PUBLIC_URL"
+        case 404:
+            return f"there is no route {request.path}"
+        case 405:
+            return f"{request.path} does not take {request.method}; it takes {response['Allow']}"
+        case 500:
+            return "ksched failed on this request; the server's log has the cause"
+    return HTTPStatus(response.status_code).phrase

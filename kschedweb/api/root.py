@@ -1,0 +1,38 @@
+"""The API as a whole: its routes, and the status for each of our exceptions."""
+
+from django.http import HttpRequest, HttpResponse
+from ninja import NinjaAPI
+from ninja.errors import ValidationError
+from ninja.security import HttpBearer, django_auth
+
+from kschedweb.access.accounts import user_of_bearer
+from kschedweb.api import clusters, decisions, objects
+from kschedweb.api.errors import error_response
+from kschedweb.runtime.commands import CommandCrashedError, NoWorkerError
+from scheduler_core.errors import InputError, NotFoundError
+
+
+class Token(HttpBearer):
+    def authenticate(self, request: HttpRequest, token: str) -> object:
+        return user_of_bearer(f"Bearer {token}")
+
+
+# The interactive documentation is off because it loads its scripts from a CDN; /api/v1/openapi.json is served.
+api = NinjaAPI(title="ksched", version="1", urls_namespace="api", auth=[Token(), django_auth], docs_url=None)
+for module in (clusters, objects, decisions):
+    api.add_router("", module.router)
+
+
+def _answer(error_type: type[Exception], status: int) -> None:
+    api.add_exception_handler(error_type, lambda request, error: error_response(status, str(error)))
+
+
+_answer(InputError, 400)
+_answer(NotFoundError, 404)
+_answer(CommandCrashedError, 500)
+_answer(NoWorkerError, 503)
+
+
+@api.exception_handler(ValidationError)
+def _invalid(request: HttpRequest, error: ValidationError) -> HttpResponse:
+    return error_response(422, "; ".join(f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors))

@@ -1,0 +1,17 @@
+"""What daphne serves: pages and the API over HTTP, frames over WebSockets."""
+
+import os
+import warnings
+
+from channels.routing import ProtocolTypeRouter
+from django.core.asgi import get_asgi_application
+
+os.environ["DJANGO_SETTINGS_MODULE"] = "kschedweb.settings"
+# WhiteNoise reads files synchronously. Ours are small, so Django's fallback of reading each whole does no harm.
+warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous iterators")
+
+http = get_asgi_application()
+
+from kschedweb.live.routing import websockets  # noqa: E402 (it needs the models, which the line above loads)
+
+application = ProtocolTypeRouter({"http": http, "websocket": websockets})

@@ -1,0 +1,47 @@
+"""The Celery app: `celery -A kschedweb.celery worker`."""
+
+import os
+
+from celery import Celery, signals
+from django.conf import settings
+
+os.environ["DJANGO_SETTINGS_MODULE"] = "kschedweb.settings"
+# Django's checks import every page and route, which a worker never serves.
+os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
+
+# A cluster holds a thread for as long as it runs, so this is how many one worker can take.
+CLUSTERS_PER_WORKER = 64
+
+app = Celery("ksched", include=["kschedweb.runtime.tasks"])
+app.conf.update(
+    worker_pool="threads",
+    worker_concurrency=CLUSTERS_PER_WORKER,
+    worker_prefetch_multiplier=1,
+    worker_enable_remote_control=False,
+    task_default_queue="clusters",
+    task_ignore_result=True,
+    # The lease brings a cluster back after a crash. A late acknowledgement would deliver a running task again.
+    task_acks_late=False,
+    task_publish_retry=False,
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+)
+if settings.REDIS_URL:
+    app.conf.update(broker_url=settings.REDIS_URL)
+else:
+    _folder = str(settings.DATA_DIR / "broker")
+    app.conf.update(
+        broker_url="filesystem://",
+        broker_transport="kschedweb.runtime.broker:Transport",
+        broker_transport_options={
+            "data_folder_in": _folder,
+            "data_folder_out": _folder,
+            "control_folder": f"{_folder}/control",
+            "polling_interval": 0.2,
+        },
+    )
+
+
+@signals.setup_logging.connect
+def keep_django_logging(**_: object) -> None:
+    """Celery leaves logging alone if this signal has a receiver."""

@@ -1,0 +1,96 @@
+"""What pages and the API read. Each query is bounded and follows an index."""
+
+from typing import NamedTuple
+
+from django.db.models import Q, QuerySet
+
+from kschedweb.history import node_lists
+from kschedweb.history.models import Decision, ObjectVersion, Transition, Victim
+from kschedweb.runtime.models import Cluster
+from scheduler_core import records
+from scheduler_core.objects.kinds import decode_object
+from scheduler_core.objects.meta import KubeObject, ObjectKey
+from scheduler_core.objects.pod import Pod
+
+
+class WholeDecision(NamedTuple):
+    row: Decision
+    record: records.Decision
+
+
+def load_decision(cluster: Cluster, decision_id: int) -> WholeDecision | None:
+    row = Decision.objects.filter(cluster=cluster, pk=decision_id).select_related("node_list").first()
+    if row is None:
+        return None
+    return WholeDecision(row, records.decode_decision(bytes(row.record), node_lists.names_of(row.node_list)))
+
+
+def decisions(
+    cluster: Cluster, *, pod: str = "", node: str = "", outcome: str = "", before: int | None = None, limit: int = 100
+) -> list[Decision]:
+    """Newest first, without their records. `pod` is `namespace/name`; `before` is a decision's id."""
+    wanted = {"pod": pod, "node": node, "outcome": outcome, "pk__lt": before}
+    rows = _summaries(cluster).filter(**{name: value for name, value in wanted.items() if value not in ("", None)})
+    return list(rows.order_by("-pk")[:limit])
+
+
+def node_decisions(cluster: Cluster, node: str, *, limit: int = 100) -> list[Decision]:
+    """Those that placed a pod on the node or preempted there, newest first."""
+    victims = Victim.objects.filter(cluster=cluster, node=node).order_by("-pk")
+    preemptions = _summaries(cluster).filter(pk__in=list(victims.values_list("decision", flat=True)[:limit]))
+    found = [*decisions(cluster, node=node, limit=limit), *preemptions]
+    return sorted(found, key=lambda row: row.pk, reverse=True)[:limit]
+
+
+def preempted_by(cluster: Cluster, pod: str) -> Decision | None:
+    """The latest decision that made a victim of a pod of this name."""
+    victims = Victim.objects.filter(cluster=cluster, pod=pod).order_by("-pk")
+    decision_id = victims.values_list("decision", flat=True).first()
+    return None if decision_id is None else _summaries(cluster).filter(pk=decision_id).first()
+
+
+def pod_transitions(cluster: Cluster, pod: str, *, limit: int = 200) -> list[Transition]:
+    """Newest first."""
+    return list(Transition.objects.filter(cluster=cluster, pod=pod).order_by("-pk")[:limit])
+
+
+def current_object(cluster: Cluster, key: ObjectKey) -> KubeObject | None:
+    version = _versions(cluster, key).first()
+    return _object_in(version) if version and version.until is None else None
+
+
+def last_known_object(cluster: Cluster, key: ObjectKey) -> KubeObject | None:
+    """As it is now, or as it was when it was deleted."""
+    version = _versions(cluster, key).first()
+    return _object_in(version) if version else None
+
+
+def object_at(cluster: Cluster, key: ObjectKey, revision: int) -> KubeObject | None:
+    """As a decision with this `revision` saw it."""
+    version = _versions(cluster, key).filter(_standing_at(revision)).first()
+    return _object_in(version) if version else None
+
+
+def pods_on_node(cluster: Cluster, node: str, *, revision: int | None = None) -> list[Pod]:
+    """The pods bound to the node, now or at a revision, in the order of their creation."""
+    if not node:
+        return []
+    standing = Q(until=None) if revision is None else _standing_at(revision)
+    versions = ObjectVersion.objects.filter(standing, cluster=cluster, node=node).order_by("ordinal")
+    return [pod for pod in map(_object_in, versions) if isinstance(pod, Pod)]
+
+
+def _summaries(cluster: Cluster) -> QuerySet[Decision]:
+    return Decision.objects.filter(cluster=cluster).defer("record")
+
+
+def _versions(cluster: Cluster, key: ObjectKey) -> QuerySet[ObjectVersion]:
+    return ObjectVersion.objects.filter(cluster=cluster, **key._asdict()).order_by("-pk")
+
+
+def _standing_at(revision: int) -> Q:
+    return Q(since__lte=revision) & (Q(until=None) | Q(until__gt=revision))
+
+
+def _object_in(version: ObjectVersion) -> KubeObject:
+    return decode_object(bytes(version.body))

@@ -1,0 +1,1 @@
+"""What the Live screen shows, and the WebSocket that carries it."""

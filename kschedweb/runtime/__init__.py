@@ -1,0 +1,1 @@
+"""Runs clusters: Celery tasks, leases, commands, and the launcher behind `ksched up`."""

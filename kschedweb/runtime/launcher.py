@@ -1,0 +1,121 @@
+"""`ksched up`: prepares the database, then runs daphne and a Celery worker until it is told to stop.
+
+Django is imported late here, since its settings must be checked, and the data folder locked, before the models load.
+"""
+
+import hashlib
+import http.client
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+import webbrowser
+from collections.abc import Callable
+from contextlib import closing, suppress
+
+from kschedweb import datadir
+from kschedweb.runtime.processes import Child
+from kschedweb.runtime.wishes import Wishes
+from scheduler_core.errors import InputError
+
+LOOPBACK = "127.0.0.1"
+WATCH_SECONDS = 0.1
+STOP_SECONDS = 5.0
+# The children of a launcher that was just killed need a moment to notice, and to let go of the port.
+PORT_PATIENCE_SECONDS = 1.5
+SLOW_START_SECONDS = 20.0
+
+
+def launch(wishes: Wishes, *, port: int, open_browser: bool) -> None:
+    # As for Ctrl-C, which a shell may have set to be ignored: a transaction rolls back, and `finally` blocks run.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    data_dir = datadir.open_data_dir()
+    with suppress(KeyboardInterrupt), datadir.exclusive_use(data_dir), _listen(port) as listener:
+        _set_up_django()
+        from kschedweb.runtime import startup
+
+        # The same for each run on this folder, so that a run knows which worker was its predecessor's.
+        worker_name = f"up-{hashlib.sha256(bytes(data_dir)).hexdigest()[:8]}@{socket.gethostname()}"
+        port = listener.getsockname()[1]
+        link = startup.prepare(wishes, worker_name, f"http://{LOOPBACK}:{port}")
+
+        def announce() -> None:
+            print(f"\nksched is running, with its data in {data_dir}. Ctrl-C stops it. This link logs you in:\n")
+            print(f"  {link}\n", flush=True)
+            if open_browser:
+                webbrowser.open(link)
+
+        children = [Child("web", str(listener.fileno()), pass_fds=[listener.fileno()]), Child("worker", worker_name)]
+        try:
+            threading.Thread(target=_when_ready, args=(port, announce), daemon=True).start()
+            _supervise(children, lambda: startup.forget_worker(worker_name))
+        finally:
+            _stop(children)
+
+
+def _listen(port: int) -> socket.socket:
+    """The launcher owns the port, so that a request during start-up or a restart waits rather than fails."""
+    deadline = time.monotonic() + PORT_PATIENCE_SECONDS
+    while True:
+        try:
+            listener = socket.create_server((LOOPBACK, port), backlog=512)
+        except OSError as error:
+            if time.monotonic() > deadline:
+                cause = os.strerror(error.errno or 0).lower()
+                raise InputError(f"cannot listen on port {port}: {cause}; choose another with --port") from None
+            time.sleep(WATCH_SECONDS)
+        else:
+            listener.setblocking(False)
+            return listener
+
+
+def _set_up_django() -> None:
+    import django
+    from django.core.exceptions import ImproperlyConfigured
+
+    os.environ["DJANGO_SETTINGS_MODULE"] = "kschedweb.settings"
+    try:
+        django.setup()
+    except ImproperlyConfigured as error:
+        raise InputError(str(error)) from error
+
+
+def _when_ready(port: int, announce: Callable[[], None]) -> None:
+    complain_at = time.monotonic() + SLOW_START_SECONDS
+    while not _is_ready(port):
+        if time.monotonic() > complain_at:
+            complain_at = float("inf")
+            print("Still waiting for the worker. With REDIS_URL set, it needs Redis to answer.", file=sys.stderr)
+        time.sleep(WATCH_SECONDS)
+    announce()
+
+
+def _is_ready(port: int) -> bool:
+    try:
+        with closing(http.client.HTTPConnection(LOOPBACK, port, timeout=SLOW_START_SECONDS)) as probe:
+            probe.request("GET", "/readyz")
+            return probe.getresponse().status == 200
+    except (OSError, http.client.HTTPException):
+        return False
+
+
+def _supervise(children: list[Child], on_worker_death: Callable[[], None]) -> None:
+    while True:
+        time.sleep(WATCH_SECONDS)
+        for child in children:
+            if (status := child.exit_status()) is not None:
+                print(f"The {child.role} process ended with status {status}; starting it again.", file=sys.stderr)
+                if child.role == "worker":
+                    on_worker_death()
+                child.restart()
+
+
+def _stop(children: list[Child]) -> None:
+    for child in children:
+        child.terminate()
+    deadline = time.monotonic() + STOP_SECONDS
+    for child in children:
+        child.reap(max(deadline - time.monotonic(), 0))

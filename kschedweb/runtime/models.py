@@ -1,0 +1,131 @@
+"""Clusters, the workers that hold them, and the commands that they are given."""
+
+import uuid
+
+from django.core.validators import MinValueValidator, RegexValidator
+from django.db import models
+from django.db.models.functions import Now
+
+from kschedweb.runtime.choices import NAME_PATTERN, Speed
+
+
+class WorkerQuerySet(models.QuerySet["Worker"]):
+    def alive(self) -> "WorkerQuerySet":
+        # By the database's clock, so that machines need not agree on the time.
+        return self.filter(expires_at__gt=Now())
+
+
+class Worker(models.Model):
+    """One run of a worker process. All its leases end when it stops moving `expires_at` ahead."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    name = models.TextField()
+    started_at = models.DateTimeField(auto_now_add=True)
+    expires_at = models.DateTimeField()
+
+    objects = WorkerQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class ClusterQuerySet(models.QuerySet["Cluster"]):
+    def held(self) -> "ClusterQuerySet":
+        return self.filter(holder__in=Worker.objects.alive())
+
+    def unheld(self) -> "ClusterQuerySet":
+        return self.exclude(holder__in=Worker.objects.alive())
+
+
+def empty_queues() -> dict[str, int]:
+    return {"active": 0, "backoff": 0, "unschedulable": 0, "gated": 0}
+
+
+class Cluster(models.Model):
+    class Mode(models.TextChoices):
+        SANDBOX = "sandbox"
+
+    name = models.SlugField(max_length=63, unique=True, validators=[RegexValidator(rf"\A{NAME_PATTERN}\Z")])
+    mode = models.CharField(max_length=16, choices=Mode, default=Mode.SANDBOX)
+    is_demo = models.BooleanField("demo", default=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    # Read when the cluster is loaded: whoever changes these calls `lease.revoke`.
+    config = models.JSONField("scheduler configuration", null=True, blank=True)
+    seed = models.BigIntegerField(default=0)
+    assumed_pod_ttl = models.FloatField(
+        "assumed-pod TTL",
+        default=30.0,
+        validators=[MinValueValidator(0)],
+        help_text="Seconds after its binding ends until a pod that was never confirmed leaves the cache; 0 for never.",
+    )
+    history_cap = models.PositiveIntegerField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1)],
+        help_text="How many decisions to keep, with the transitions and objects of their time. Empty keeps all.",
+    )
+    applied_inputs = models.JSONField(default=dict, help_text="For each set of paths given to `ksched up`, a digest.")
+
+    # Written only under the lease, with each commit.
+    paused = models.BooleanField(default=False)
+    speed = models.CharField(max_length=8, choices=[(s.value, s.value) for s in Speed], default=Speed.NORMAL.value)
+    queues = models.JSONField(default=empty_queues)
+    step = models.JSONField(null=True, blank=True)
+    progress = models.BinaryField(null=True)
+    seq = models.BigIntegerField("latest frame", default=0)
+    error = models.TextField(blank=True, help_text="Why the cluster last had to restart, until it runs well again.")
+
+    holder = models.ForeignKey(Worker, null=True, blank=True, on_delete=models.SET_NULL, related_name="clusters")
+    fence = models.BigIntegerField("fencing token", default=0)
+
+    objects = ClusterQuerySet.as_manager()
+
+    class Meta:
+        ordering = ("name",)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return f"/clusters/{self.name}/"
+
+
+class Command(models.Model):
+    """A request to a cluster, and afterwards the record of who made it. It ends in the commit of its effects."""
+
+    class Action(models.TextChoices):
+        APPLY = "apply"
+        DELETE = "delete"
+        PAUSE = "pause"
+        RESUME = "resume"
+        STEP = "step"
+        STEP_CYCLE = "step-cycle"
+        SPEED = "speed"
+
+    class State(models.TextChoices):
+        OPEN = "open"
+        DONE = "done"
+        REFUSED = "refused"
+        NOT_FOUND = "not-found"
+        CRASHED = "crashed"
+        WITHDRAWN = "withdrawn"
+
+    cluster = models.ForeignKey(Cluster, on_delete=models.CASCADE, related_name="commands", db_index=False)
+    author = models.TextField()
+    created_at = models.DateTimeField(auto_now_add=True)
+    action = models.CharField(max_length=16, choices=Action)
+    arguments = models.JSONField(default=dict)
+    # What `apply` applies. It is dropped when the command ends, since history then has the objects.
+    bundle = models.BinaryField(null=True)
+    state = models.CharField(max_length=16, choices=State, default=State.OPEN)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    finished_at = models.DateTimeField(null=True, blank=True)
+    result = models.JSONField(default=dict)
+    error = models.TextField(blank=True)
+
+    class Meta:
+        indexes = (models.Index(fields=["cluster", "state", "id"], name="command_queue"),)
+
+    def __str__(self) -> str:
+        return f"{self.action} by {self.author}"

@@ -1,0 +1,136 @@
+"""Runs one cluster under its lease: take commands, advance the engine, commit.
+
+Memory runs ahead of the database by one tick at most. After any exception a Runner is thrown away, and a new one
+starts from the last commit, which is all that anybody has seen.
+"""
+
+import threading
+import time
+from collections.abc import Callable
+
+import msgspec
+from django.db import connection
+from django.db.models import F
+
+from kschedweb.history import frames
+from kschedweb.history.recorder import Recorder
+from kschedweb.live.board import Board
+from kschedweb.runtime import commands, nudges
+from kschedweb.runtime.engine import Engine
+from kschedweb.runtime.lease import Lease, LeaseLostError
+from kschedweb.runtime.models import Cluster, Command
+from scheduler_core.errors import InputError, KschedError, NotFoundError
+from scheduler_core.manifests import Bundle
+
+# Twenty frames a second look smooth, and leave SQLite's one write lock free most of the time.
+TICK_SECONDS = 0.05
+# After a laptop's sleep or a long import, the simulated clock does not leap by the time that it missed.
+LONGEST_ADVANCE_SECONDS = 1.0
+# A command can be in hand during a crash by chance, but hardly three times over.
+MAX_ATTEMPTS = 3
+
+# Raw, because the ORM would take most of an idle cluster's CPU time in building it.
+_POLL = """
+    SELECT fence, (SELECT MIN(id) FROM runtime_command WHERE cluster_id = c.id AND state = 'open')
+    FROM runtime_cluster c WHERE id = %s
+"""
+
+
+class WithdrawnError(KschedError):
+    """The caller gave up on a command that the engine has applied in memory. Its effects must not be committed."""
+
+
+class Runner:
+    def __init__(self, lease: Lease) -> None:
+        cluster = Cluster.objects.get(pk=lease.cluster_id)
+        self._lease = lease
+        self._seq = cluster.seq
+        self._recorder = Recorder(cluster)
+        self.engine = Engine(cluster, self._recorder.objects, self._recorder.waiting)
+        shown = frames.latest_snapshot(cluster.pk)
+        self._board = Board(self.engine.sandbox, latest=shown)
+        self._status: dict[str, object] = {}
+        self._needs_snapshot = shown is None
+        self.commit()
+
+    def run(self, stop: threading.Event, nudged: threading.Event, on_tick: Callable[[], None]) -> None:
+        last_tick, next_poll = time.monotonic(), 0.0
+        while not stop.is_set():
+            if nudged.is_set() or time.monotonic() >= next_poll:
+                nudged.clear()
+                if self.take_command():
+                    next_poll = 0.0
+                elif nudges.available():
+                    next_poll = time.monotonic() + nudges.FALLBACK_POLL_SECONDS
+            started = time.monotonic()
+            busy = self.tick(min(started - last_tick, LONGEST_ADVANCE_SECONDS))
+            last_tick = started
+            on_tick()
+            if not busy:
+                nudged.wait(started + TICK_SECONDS - time.monotonic())
+
+    def tick(self, wall_seconds: float) -> bool:
+        """Returns whether work is left."""
+        deadline = time.monotonic() + TICK_SECONDS
+        busy = self.engine.advance(wall_seconds, lambda: time.monotonic() >= deadline)
+        self.commit()
+        return busy
+
+    def take_command(self) -> bool:
+        """Carries out the oldest open command. False if there is none."""
+        with connection.cursor() as cursor:
+            cursor.execute(_POLL, [self._lease.cluster_id])
+            fence, command_id = cursor.fetchone() or (None, None)
+        if fence != self._lease.fence:
+            raise LeaseLostError
+        if command_id is None:
+            return False
+        # Counted beforehand, since a command that exhausts memory leaves no chance to count it afterwards.
+        with self._lease.transaction():
+            Command.objects.filter(pk=command_id).update(attempts=F("attempts") + 1)
+        command = Command.objects.get(pk=command_id)
+        if command.attempts > MAX_ATTEMPTS:
+            self._fail(command, Command.State.CRASHED, f"the worker failed {MAX_ATTEMPTS} times on this command")
+        elif command.state == Command.State.OPEN:
+            self.execute(command)
+        return True
+
+    def execute(self, command: Command, bundle: Bundle | None = None) -> None:
+        try:
+            result = self.engine.perform(command, bundle)
+        except NotFoundError as error:
+            self._fail(command, Command.State.NOT_FOUND, str(error))
+        except InputError as error:
+            self._fail(command, Command.State.REFUSED, str(error))
+        except Exception as error:
+            self._fail(command, Command.State.CRASHED, f"the engine failed on this command with {error!r}")
+            raise
+        else:
+            with self._lease.transaction():
+                if not commands.close(command, Command.State.DONE, result=result):
+                    raise WithdrawnError(f"{command} was withdrawn while it was being applied")
+                self.commit()
+
+    def commit(self) -> None:
+        """Writes what has happened since the last commit, if anything has."""
+        sandbox, status = self.engine.sandbox, self.engine.status()
+        journal = sandbox.drain()
+        if not journal and status == self._status:
+            return
+        self._seq, self._status = self._seq + 1, status
+        cluster_id, seq = self._lease.cluster_id, self._seq
+        with self._lease.transaction(seq=seq, progress=msgspec.json.encode(sandbox.progress()), **status):
+            decision_ids = self._recorder.record(seq, journal, sandbox.saved_entry)
+            frame = self._board.frame(journal, decision_ids, paused=status["paused"], speed=status["speed"])
+            # A new or reset cluster's first number has no frame: that gap gives every viewer a snapshot.
+            if not self._needs_snapshot:
+                frames.append(cluster_id, frame | {"seq": seq})
+            if self._needs_snapshot or seq % frames.SNAPSHOT_EVERY == 0:
+                snapshot = self._board.snapshot(paused=status["paused"], speed=status["speed"])
+                frames.store_snapshot(cluster_id, snapshot | {"seq": seq})
+                self._needs_snapshot = False
+            connection.on_commit(lambda: nudges.send(nudges.Topic.FRAMES, cluster_id))
+
+    def _fail(self, command: Command, state: Command.State, error: str) -> None:
+        with self._lease.transaction():
+            commands.close(command, state, error=error)

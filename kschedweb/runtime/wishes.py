@@ -1,0 +1,30 @@
+"""What `ksched up` was asked to load and to set, read and checked before anything is touched."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from kschedweb.runtime.choices import NAME_PATTERN, Speed
+from scheduler_core.errors import InputError
+from scheduler_core.manifests import Bundle
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wishes:
+    """None leaves a setting as it is stored."""
+
+    name: str | None = None
+    bundle: Bundle | None = None
+    # Where the bundle came from, in a form that is the same from any working directory.
+    source: str = ""
+    config: dict[str, Any] | None = None
+    speed: Speed | None = None
+    assumed_pod_ttl: float | None = None
+    reset: bool = False
+
+    def __post_init__(self) -> None:
+        if self.name is not None and not re.fullmatch(NAME_PATTERN, self.name):
+            raise InputError(f"--name {self.name!r} must be up to 63 lowercase letters, digits and inner hyphens")
+        if self.assumed_pod_ttl is not None and not math.isfinite(self.assumed_pod_ttl):
+            raise InputError("--assumed-pod-ttl must be a number of seconds")

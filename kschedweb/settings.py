@@ -1,0 +1,158 @@
+"""The one settings file. All that varies comes from the environment, and a malformed value is refused."""
+
+import hashlib
+import os
+import re
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import dj_database_url
+import django_stubs_ext
+from django.core.exceptions import ImproperlyConfigured
+
+from kschedweb import datadir
+
+# Lets `ModelAdmin[Cluster]` and its like be written at run time.
+django_stubs_ext.monkeypatch()
+
+
+def _text(name: str, pattern: str, expected: str, default: str = "") -> str:
+    value = os.environ.get(name) or default
+    if value and not re.fullmatch(pattern, value):
+        # The value stays out of the message, since it may hold a password.
+        raise ImproperlyConfigured(f"{name} must be {expected}")
+    return value
+
+
+def _url(name: str, pattern: str, expected: str) -> str:
+    value = _text(name, pattern, expected)
+    try:
+        _ = urlsplit(value).port
+    except ValueError:
+        raise ImproperlyConfigured(f"{name} must be {expected}") from None
+    return value
+
+
+DATABASE_URL = _url("DATABASE_URL", r"postgres(ql)?://\S*/\S+", "like postgres://USER:PASSWORD@HOST:5432/NAME")
+REDIS_URL = _url("REDIS_URL", r"rediss?://[^/\s]+(/\d*)?(\?\S*)?", "like redis://HOST:6379/0")
+PUBLIC_URL = _url("KSCHED_PUBLIC_URL", r"https?://[^/\s@]+/?", "like https://HOST[:PORT], with no path").rstrip("/")
+API_TOKEN = _text("KSCHED_API_TOKEN", r"[!-~]+", "printable ASCII with no spaces")
+LOG_LEVEL = _text("KSCHED_LOG_LEVEL", r"(?i)debug|info|warning|error", "debug, info, warning or error", "warning")
+MAX_IMPORT_BYTES = int(_text("KSCHED_MAX_IMPORT_MB", r"[1-9][0-9]*", "a whole number above 0", "256")) * 2**20
+DATA_DIR = datadir.open_data_dir()
+SECRET_KEY = _text("KSCHED_SECRET_KEY", r".{50,}", "at least 50 characters long") or datadir.secret_key(DATA_DIR)
+
+DEBUG = False
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *filter(None, [urlsplit(PUBLIC_URL).hostname])]
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+# Browsers share cookies among the ports of a host; under one name, two installations would log each other out.
+SESSION_COOKIE_NAME = "ksched_" + hashlib.sha256(f"cookie name {SECRET_KEY}".encode()).hexdigest()[:8]
+LOGIN_URL = LOGOUT_REDIRECT_URL = "/login/"
+LOGIN_REDIRECT_URL = "/"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+
+INSTALLED_APPS = [
+    "kschedweb.access",
+    "kschedweb.runtime",
+    "kschedweb.history",
+    "kschedweb.dashboard",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "kschedweb.api.errors.json_errors",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "kschedweb.access.middleware.require_login",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+ROOT_URLCONF = "kschedweb.urls"
+ASGI_APPLICATION = "kschedweb.asgi.application"
+USE_I18N = False
+TIME_ZONE = "UTC"
+# An import may be a whole folder of a cluster dump.
+DATA_UPLOAD_MAX_NUMBER_FILES = 5000
+
+# A wheel carries templates/ and static/ inside this package; a checkout has them beside it.
+_PACKAGE = Path(__file__).resolve().parent
+_ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_ASSETS / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    },
+]
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_ASSETS / "static"]
+# Served from where they lie, so there is no collectstatic step. Their names carry no hash, so browsers must ask again.
+WHITENOISE_USE_FINDERS = True
+WHITENOISE_MAX_AGE = 0
+
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+DATABASES: dict[str, Any] = {}
+if DATABASE_URL:
+    DATABASES["default"] = dj_database_url.parse(DATABASE_URL)
+    DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)
+else:
+    DATABASES["default"] = {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": datadir.private_file(DATA_DIR / "ksched.sqlite3"),
+        "OPTIONS": {
+            # FULL, because an acknowledged command must also survive a power cut.
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA journal_size_limit=33554432",
+            # A transaction that began as a reader fails at once, without waiting, when it meets another writer.
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 60,
+        },
+    }
+
+CHANNEL_LAYERS: dict[str, Any] = {}
+if REDIS_URL:
+    # RedisChannelLayer closes idle sockets and drops messages under load.
+    CHANNEL_LAYERS["nudges"] = {
+        "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+        "CONFIG": {"hosts": [REDIS_URL], "prefix": "ksched"},
+    }
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": LOG_LEVEL.upper()},
+    "loggers": {
+        "django": {"handlers": [], "level": LOG_LEVEL.upper()},
+        # A 4xx is for the caller to read, and a 503 is how /readyz says "not yet".
+        "django.request": {"filters": ["crashes"]},
+        # It prints a traceback each second while Redis is away; Celery reports the same loss in a line.
+        "channels_redis": {"level": "CRITICAL"},
+    },
+    "filters": {
+        "crashes": {
+            "()": "django.utils.log.CallbackFilter",
+            "callback": lambda record: getattr(record, "status_code", 500) == 500,
+        },
+    },
+}

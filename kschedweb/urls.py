@@ -1,0 +1,23 @@
+"""Every HTTP route."""
+
+from django.contrib import admin
+from django.contrib.auth.views import LogoutView
+from django.urls import include, path
+
+from kschedweb.access.views import Login, login_by_link
+from kschedweb.api.health import healthz, readyz
+from kschedweb.api.root import api
+
+admin.site.site_header = admin.site.site_title = "ksched"
+admin.site.index_title = "Administration"
+
+urlpatterns = [
+    path("healthz", healthz),
+    path("readyz", readyz),
+    path("login/", Login.as_view(), name="login"),
+    path("login/link/", login_by_link, name="login-link"),
+    path("logout/", LogoutView.as_view(), name="logout"),
+    path("api/v1/", api.urls),
+    path("admin/", admin.site.urls),
+    path("", include("kschedweb.dashboard.urls")),
+]

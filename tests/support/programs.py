@@ -1,0 +1,37 @@
+"""Finding the programs that some tests need, and waiting for what they do."""
+
+import os
+import shutil
+import socket
+import time
+from pathlib import Path
+
+import pytest
+
+# Debian keeps PostgreSQL's server programs off the PATH.
+_OTHER_FOLDERS = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+
+
+def need(program, *other_names):
+    """The program's path. Without it the test is skipped or, in CI, fails."""
+    path = os.pathsep.join([os.environ.get("PATH", ""), *map(str, _OTHER_FOLDERS)])
+    for name in (program, *other_names):
+        if found := shutil.which(name, path=path):
+            return found
+    if os.environ.get("CI"):
+        pytest.fail(f"CI must have {program}")
+    pytest.skip(f"{program} is not installed")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def until(condition, what="the condition", seconds=60):
+    """Returns the first true value of `condition()`. The patience is for a busy machine, not a measure of speed."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"waited {seconds} s for {what}"
+        time.sleep(0.05)
+    return value
