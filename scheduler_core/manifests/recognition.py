@@ -44,7 +44,7 @@ def ignored_as(kind: str, version: str) -> str:
         if meant != kind:
             raise FieldError("kind", f"must be spelt {meant}")
         raise FieldError("apiVersion", f"must be {KINDS[kind].api_version}")
-    if not _KIND.fullmatch(kind):
+    if version and not _KIND.fullmatch(kind):
         raise FieldError("kind", "must be one word of letters and digits, such as Deployment")
     return printable(f"{kind}.{group}" if meant else kind)
 
