@@ -21,7 +21,8 @@ lock: | $(UV)
 
 $(READY): pyproject.toml requirements.lock | $(UV)
 	$(UV) venv --quiet --allow-existing --python '>=3.11' .venv
-	$(UV) pip install --quiet --python .venv -r requirements.lock -e .
+	$(UV) pip install --quiet --compile-bytecode --python .venv -r requirements.lock -e .
+	.venv/bin/python -m compileall -q scheduler_core kschedweb
 	touch $@
 
 .tools/bin/uv:
