@@ -38,6 +38,8 @@ class Cache:
         self.generation = 0
 
     def put_node(self, node: Node) -> None:
+        if (known := self.nodes.get(node.metadata.name)) and known.node == node:
+            return  # A heartbeat changes nothing that is kept, and must not cost the snapshot its masks.
         info = self._touch(node.metadata.name)
         if info.node is None or info.node.zone != node.zone:
             if info.node is not None:
@@ -73,8 +75,7 @@ class Cache:
     def remove_pod(self, key: str) -> Placement | None:
         placement = self.pods.pop(key, None)
         if placement is not None:
-            self._assumed.discard(key)
-            self._deadlines.pop(key, None)
+            self._stop_assuming(key)
             info = self._touch(placement.node)
             info.remove_pod(placement.pod)
             self._drop_if_unused(info)
@@ -99,14 +100,25 @@ class Cache:
             yield info
 
     def _place(self, pod: PodInfo, node: str) -> None:
-        self.remove_pod(pod.key)
+        before = self.pods.get(pod.key)
+        if before is not None and before.node == node:
+            self._stop_assuming(pod.key)
+            self._touch(node).replace_pod(before.pod, pod)
+        else:
+            if before is not None:
+                self.remove_pod(pod.key)
+            self._touch(node).add_pod(pod)
         self.pods[pod.key] = Placement(pod, node)
-        self._touch(node).add_pod(pod)
+
+    def _stop_assuming(self, key: str) -> None:
+        self._assumed.discard(key)
+        self._deadlines.pop(key, None)
 
     def _touch(self, name: str) -> NodeInfo:
         known = self.nodes.pop(name, None)
-        info = self.nodes[name] = known or NodeInfo(name)
-        info.generation = self.generation = self.generation + 1
+        self.generation += 1
+        info = self.nodes[name] = known or NodeInfo(name, self.generation)
+        info.generation = self.generation
         return info
 
     def _drop_if_unused(self, info: NodeInfo) -> None:

@@ -9,16 +9,16 @@ from scheduler_core.objects.requests import Amounts
 class NodeInfo:
     """`node` is None while pods name a node that is not, or no longer, in the cluster."""
 
-    __slots__ = ("allocatable", "generation", "name", "node", "non_zero_requested", "pods", "requested")
+    __slots__ = ("allocatable", "born", "generation", "name", "node", "non_zero_requested", "pods", "requested")
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, generation: int) -> None:
         self.name = name
         self.node: Node | None = None
         self.allocatable: Amounts = {}
         self.requested: Amounts = {}
         self.non_zero_requested: Amounts = {}
         self.pods: set[PodInfo] = set()
-        self.generation = 0
+        self.born = self.generation = generation
 
     def set_node(self, node: Node | None) -> None:
         self.node = node
@@ -31,6 +31,13 @@ class NodeInfo:
     def remove_pod(self, pod: PodInfo) -> None:
         self.pods.remove(pod)
         self._count(pod, -1)
+
+    def replace_pod(self, old: PodInfo, new: PodInfo) -> None:
+        self.pods.remove(old)
+        self.pods.add(new)
+        if old.requests is not new.requests:
+            self._count(old, -1)
+            self._count(new, 1)
 
     def _count(self, pod: PodInfo, sign: int) -> None:
         # A total that falls to zero keeps its entry, so that the snapshot overwrites its old value.

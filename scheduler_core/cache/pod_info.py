@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from scheduler_core.objects.pod import Pod
+from scheduler_core.memo import by_identity
+from scheduler_core.objects.pod import Container, Pod
 from scheduler_core.objects.quantity import PODS
 from scheduler_core.objects.requests import NON_ZERO_DEFAULTS, Amounts, pod_level_requests, pod_requests
 
@@ -32,33 +33,43 @@ class PodInfo(msgspec.Struct, eq=False, gc=False):
     scoring_requests: Amounts  # CPU and memory of an incoming pod, with the defaults for scoring.
     non_zero_requests: Amounts  # The same for a pod on a node; they differ only with pod-level requests.
     ports: tuple[HostPort, ...]
+    size: str  # Equal for pods whose requests are, of each kind.
 
     @classmethod
     def of(cls, pod: Pod, earlier: "PodInfo | None" = None) -> "PodInfo":
         """`earlier` is another version of the same pod, whose parsed parts are kept where they still hold."""
         start_time = pod.status.start_time.timestamp() if pod.status.start_time else math.inf
-        if earlier is not None and _footprint(earlier.pod) == _footprint(pod):
-            return msgspec.structs.replace(earlier, pod=pod, start_time=start_time)
+        priority, latest = pod.spec.priority or 0, _latest_with(pod.spec.containers)
+        like = earlier or (latest[0] if latest else None)
+        if like is not None and _footprint(like.pod) == _footprint(pod):
+            return msgspec.structs.replace(like, pod=pod, key=pod.full_name, priority=priority, start_time=start_time)
         requests = pod_requests(pod)
         with_defaults = pod_requests(pod, NON_ZERO_DEFAULTS, pod_level=False)
         scoring = non_zero = {name: with_defaults.get(name, 0) for name in NON_ZERO_DEFAULTS}
         if pod_level_requests(pod):
             non_zero = {name: requests.get(name, value) for name, value in scoring.items()}
         requests = {name: value for name, value in requests.items() if value > 0} | {PODS: 1}
-        return cls(pod, pod.full_name, pod.spec.priority or 0, start_time, requests, scoring, non_zero, _ports(pod))
+        size = repr((requests, scoring))
+        info = cls(pod, pod.full_name, priority, start_time, requests, scoring, non_zero, _ports(pod), size)
+        latest[:] = [info]
+        return info
 
     @property
     def uid(self) -> str:
         return self.pod.metadata.uid
 
 
+@by_identity
+def _latest_with(containers: tuple[Container, ...]) -> list[PodInfo]:
+    """Holds the last pod that was parsed with these very containers, which is most often a replica."""
+    return []
+
+
 def _footprint(pod: Pod) -> tuple[object, ...]:
     spec, status = pod.spec, pod.status
-    resizing = status.container_statuses and (status.container_statuses, status.condition("PodResizePending"))
-    return (
-        (spec.containers, spec.init_containers, spec.resources, spec.overhead, spec.priority),
-        (resizing, status.init_container_statuses),
-    )
+    statuses = (status.container_statuses, status.init_container_statuses)
+    resize = status.condition("PodResizePending") if any(statuses) else None
+    return spec.containers, spec.init_containers, spec.resources, spec.overhead, statuses, resize
 
 
 def _ports(pod: Pod) -> tuple[HostPort, ...]:

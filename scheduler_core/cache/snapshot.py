@@ -1,7 +1,7 @@
 """The cache as NumPy columns, which is all that a cycle reads. A node's row is its place in the node order."""
 
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from scheduler_core.cache.node_info import NodeInfo
 from scheduler_core.cache.pod_index import PodIndex
 from scheduler_core.cache.pod_info import PodInfo
 from scheduler_core.cache.pod_table import PodTable
+from scheduler_core.cache.row_scores import RowScores
 from scheduler_core.objects.node import Node
 
 T = TypeVar("T")
@@ -31,8 +32,9 @@ class Snapshot:
         self.nodes: dict[str, Node] = {}
         self.each_node = Domains(NO_ROWS, 0)
         self.allocatable = ResourceColumns()
-        self.requested = ResourceColumns()
+        self.free = ResourceColumns()  # Below zero on a node that was overfilled.
         self.non_zero_requested = ResourceColumns()
+        self.row_scores = RowScores()
         self.images = ImageStates()
         self.table = PodTable()
         self.index = PodIndex(self.table)
@@ -63,7 +65,7 @@ class Snapshot:
     def memo(self, rule: Hashable, build: Callable[[], T]) -> T:
         """Keeps what depends only on the rule and the Node objects, until a node changes."""
         try:
-            return cast("T", self._memos[rule])
+            return self._memos[rule]  # type: ignore[return-value]
         except KeyError:
             if len(self._memos) >= MAX_MEMOS:
                 del self._memos[next(iter(self._memos))]
@@ -96,9 +98,11 @@ class Snapshot:
 
     def _copy(self, info: NodeInfo, node: Node) -> None:
         row, known = self.row_of[info.name], self.nodes.get(info.name)
-        if node is not known:
+        if node is not known or info.born > self.generation:
             self._copy_node(row, known, node, info)
-        self.requested.write(row, info.requested)
+        self.row_scores.touch(row)
+        for resource, requested in info.requested.items():
+            self.free[resource][row] = info.allocatable.get(resource, 0) - requested
         self.non_zero_requested.write(row, info.non_zero_requested)
         for pod in info.pods - self._residents[info.name]:
             self._add_pod(pod, row)
@@ -107,11 +111,12 @@ class Snapshot:
     def _copy_node(self, row: int, known: Node | None, node: Node, info: NodeInfo) -> None:
         if known is not None:
             self.images.remove(known)
-            for columns in (self.allocatable, self.requested, self.non_zero_requested):
+            for columns in (self.allocatable, self.free, self.non_zero_requested):
                 columns.erase(row)
         self.nodes[info.name] = node
         self.images.add(node)
         self.allocatable.write(row, info.allocatable)
+        self.free.write(row, info.allocatable)
         for category in self._categories.values():
             category.write(row, node)
         self._outdate()
@@ -123,7 +128,7 @@ class Snapshot:
             for pod in self._residents.pop(name):
                 self._remove_pod(pod)
         sources = np.array([self.row_of.get(name, -1) for name in names], np.int64)
-        for columns in (self.allocatable, self.requested, self.non_zero_requested):
+        for columns in (self.allocatable, self.free, self.non_zero_requested):
             columns.rearrange(sources)
         for key, category in list(self._categories.items()):
             category.codes = rearranged(category.codes, sources)
@@ -136,6 +141,7 @@ class Snapshot:
 
     def _outdate(self) -> None:
         self._memos.clear()
+        self.row_scores = RowScores(len(self.names))
         self.table.epoch += 1
 
     def _add_pod(self, pod: PodInfo, row: int, *, nominated: bool = False) -> None:

@@ -66,12 +66,21 @@ class NodeView:
         scores = self.snapshot.memo(rule, compact)
         return scores if isinstance(scores, int) else self.pick(scores)
 
+    def local_scores(self, rule: Hashable, compute: Callable[["NodeView"], Scores]) -> Ints:
+        """Scores that depend only on the rule and on each node itself, with the totals of its pods."""
+        snapshot = self.snapshot
+        rows = snapshot.each_node.codes if self.rows is None else self.rows
+        return snapshot.row_scores.take(rule, rows, lambda stale: compute(NodeView(snapshot, stale)))
+
     def allocatable(self, resource: str) -> Ints:
         return self.pick(self.snapshot.allocatable[resource])
 
+    def free(self, resource: str) -> Ints:
+        free = self.pick(self.snapshot.free[resource])
+        return free - self.change(resource, self.snapshot.table.requests[resource].take) if self.trials else free
+
     def requested(self, resource: str) -> Ints:
-        totals = self.pick(self.snapshot.requested[resource])
-        return totals + self.change(resource, self.snapshot.table.requests[resource].take) if self.trials else totals
+        return self.allocatable(resource) - self.free(resource)
 
     def count(self, pods: PodSet, domains: Domains | None = None) -> Ints:
         """How many of these pods stand on each node or, with `domains`, in each node's domain."""

@@ -1,8 +1,11 @@
 """`percentageOfNodesToScore`: in a large cluster the search ends early, and the next starts where it ended."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from scheduler_core.arrays import NO_ROWS, Ints, Mask
+from scheduler_core.arrays import NO_ROWS, Ints
+from scheduler_core.records.filtering import Objection, unopposed
 
 MIN_FEASIBLE_NODES = 100
 MIN_PERCENTAGE = 5
@@ -22,13 +25,12 @@ class Sampler:
         self.start = start
         self._ring: Ints = NO_ROWS
 
-    def window(self, passed: Mask, wanted: int, cluster_size: int) -> Ints:
+    def window(self, size: int, objections: Sequence[Objection], wanted: int, cluster_size: int) -> Ints:
         """The positions that a search meets from the rotating start, up to the first feasible one too many."""
-        size = len(passed)
         if len(self._ring) != 2 * size:
             self._ring = np.tile(np.arange(size), 2)
-        start, feasible = self.start % max(size, 1), passed.nonzero()[0]
-        length = size
+        start, length = self.start % max(size, 1), size
+        feasible = unopposed(objections, size).nonzero()[0] if objections else self._ring[:size]
         if len(feasible) > wanted:
             surplus = feasible[(int(feasible.searchsorted(start)) + wanted) % len(feasible)]
             length = (int(surplus) - start) % size

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from scheduler_core.arrays import Ints, Scores
+from scheduler_core.arrays import Scores
 from scheduler_core.cache import NodeView, PodInfo
 from scheduler_core.errors import PluginError
 from scheduler_core.framework import MAX_SCORE, SKIP, CycleState
@@ -13,8 +13,7 @@ from scheduler_core.records import PluginScores, Scoring
 def score_nodes(framework: Framework, state: CycleState, pod: PodInfo, nodes: NodeView) -> Scoring:
     skipped = [plugin.name for plugin in framework.pre_score if plugin.pre_score(state, pod, nodes) is SKIP]
     results = []
-    uniform = 0
-    totals: Ints = np.zeros(len(nodes), np.int64)
+    totals: Scores = 0
     for plugin in framework.score:
         if plugin.name in skipped:
             continue
@@ -25,18 +24,15 @@ def score_nodes(framework: Framework, state: CycleState, pod: PodInfo, nodes: No
         if raw is not scores:
             result.raw = raw
         results.append(result)
-        if isinstance(scores, int):
-            uniform += weight * scores
-        else:
-            totals += scores if weight == 1 else weight * scores
-    totals += uniform
-    return Scoring(results, totals)
+        if not isinstance(scores, int) or scores:
+            totals = totals + (scores if weight == 1 else weight * scores)
+    return Scoring(results, np.full(len(nodes), totals) if isinstance(totals, int) else totals)
 
 
 def _check(plugin: str, scores: Scores) -> None:
     if isinstance(scores, int):
         valid = 0 <= scores <= MAX_SCORE
-    else:  # Read as unsigned, a negative score is a huge one, so one comparison covers both ends.
-        valid = scores.dtype == np.int64 and not np.count_nonzero(scores.view(np.uint64) > MAX_SCORE)
+    else:  # Read as unsigned, a negative score is a huge one, so the greatest tells of both ends.
+        valid = scores.dtype == np.int64 and 0 <= scores[scores.view(np.uint64).argmax()] <= MAX_SCORE
     if not valid:
         raise PluginError(f'plugin "{plugin}" returns an invalid score, it should be a whole number in [0, 100]')

@@ -22,6 +22,9 @@ class NodeResourcesBalancedAllocation(PreScorePlugin, ScorePlugin):
         return SKIP
 
     def score(self, state: CycleState, pod: PodInfo, nodes: NodeView) -> Scores:
+        return nodes.local_scores((self, pod.size), lambda rows: self._compute(pod, rows))
+
+    def _compute(self, pod: PodInfo, nodes: NodeView) -> Scores:
         found = loads(self.args.resources, pod, nodes, non_zero=False)
         shares = [np.minimum(load.requested / load.allocatable, 1.0) for load in found]
         if all(load.present is None for load in found):

@@ -31,20 +31,21 @@ class NodeResourcesFit(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
 
     def filter(self, state: CycleState, pod: PodInfo, nodes: NodeView) -> Verdicts:
         for resource, request in self._checked(pod).items():
-            allocatable = nodes.allocatable(resource)
-            short = allocatable - nodes.requested(resource) < request
+            short = nodes.free(resource) < request
             if not np.count_nonzero(short):
                 continue
             reason = shortage_reason(resource)
             if resource != PODS:
-                too_small = allocatable < request
+                too_small = nodes.allocatable(resource) < request
                 yield too_small, Rejection(reason, unresolvable=True)
                 short &= ~too_small
             yield short, Rejection(reason)
 
     def score(self, state: CycleState, pod: PodInfo, nodes: NodeView) -> Scores:
         strategy = self.args.scoring_strategy
-        return strategy_score(strategy, loads(strategy.resources, pod, nodes, non_zero=True))
+        return nodes.local_scores(
+            (self, pod.size), lambda rows: strategy_score(strategy, loads(strategy.resources, pod, rows, non_zero=True))
+        )
 
     def hints(self) -> dict[str, Hint]:
         return {

@@ -30,15 +30,15 @@ def loads(resources: Sequence[ResourceSpec], pod: PodInfo, nodes: NodeView, *, n
     for resource in resources:
         name = resource.name
         if non_zero and name in (CPU, MEMORY):
-            column, request = snapshot.non_zero_requested[name], pod.scoring_requests[name]
+            requested = nodes.pick(snapshot.non_zero_requested[name]) + pod.scoring_requests[name]
         elif name in (CPU, MEMORY, EPHEMERAL_STORAGE) or (name in pod.requests and name != PODS):
-            column, request = snapshot.requested[name], pod.requests.get(name, 0)
+            requested = nodes.requested(name) + pod.requests.get(name, 0)
         else:
             continue
         allocatable, present = nodes.allocatable(name), None
         if np.count_nonzero(allocatable) < len(allocatable):
             allocatable, present = np.maximum(allocatable, 1), allocatable > 0
-        found.append(Load(resource.weight, nodes.pick(column) + request, allocatable, present))
+        found.append(Load(resource.weight, requested, allocatable, present))
     return found
 
 

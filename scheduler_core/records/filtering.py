@@ -40,7 +40,7 @@ class Filtering(RecordPart):
 
     @property
     def feasible(self) -> Ints:
-        return self.examined[unopposed(self.objections, len(self.examined))]
+        return self.examined[unopposed(self.objections, len(self.examined))] if self.objections else self.examined
 
     def reported(self) -> Iterator[tuple[Objection, Mask]]:
         """Each objection with the nodes where kube-scheduler reports it: those that no earlier plugin turned away."""
