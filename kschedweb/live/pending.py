@@ -8,19 +8,10 @@ from typing import NamedTuple
 from kschedweb.live.frames import Message
 from scheduler_core.clusters.sandbox import Journal
 from scheduler_core.diagnosis import why_pending
-from scheduler_core.objects.pod import Pod
 from scheduler_core.queue import Lane, QueuedPod, SchedulingQueue
 from scheduler_core.records import Decision, Outcome
 
 GROUPS_SHOWN = 12
-
-
-def workload_of(pod: Pod) -> str:
-    """A Deployment's name is that of the ReplicaSet, less the hash. A bare pod is its own workload."""
-    meta = pod.metadata
-    if meta.controller is None or meta.controller.kind == "Node":
-        return pod.full_name
-    return f"{meta.namespace}/{meta.controller.name.removesuffix('-' + meta.labels.get('pod-template-hash', ''))}"
 
 
 class _Key(NamedTuple):
@@ -96,7 +87,7 @@ class PendingGroups:
 
     def _join(self, entry: QueuedPod, rejectors: tuple[str, ...], nominated_node: str) -> _Group:
         pod = entry.pod
-        key = _Key(workload_of(pod.pod), tuple(pod.requests.items()), rejectors, nominated_node)
+        key = _Key(pod.pod.workload, tuple(pod.requests.items()), rejectors, nominated_node)
         if (group := self._group_of.get(pod.key)) is not None:
             if group.key == key and group.pods[pod.key] == pod.uid:
                 return group

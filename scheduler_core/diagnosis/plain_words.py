@@ -7,6 +7,7 @@ from scheduler_core.records import Decision, Outcome
 
 # Each follows a number of nodes: "3 nodes: …".
 _PLAIN = {
+    "": "left out by an extender, which gave no reason",
     "Too many pods": "at the pod limit",
     "node(s) were unschedulable": "cordoned",
     "node(s) had untolerated taint(s)": "tainted against it",

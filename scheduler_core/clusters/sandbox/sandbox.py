@@ -138,7 +138,7 @@ class Sandbox:
         return journal
 
     def _carry_out(self, planned: Plan) -> Plan:
-        if self._cycle_ends > self.now and self.last_step is None:
+        if self.scheduler.current is not None and self.last_step is None:
             self._cycle_ends = self.now  # Whoever made the change should not wait on a pause that is only for show.
             self._work()
         for key in planned.delete:
