@@ -10,6 +10,7 @@ class Bind(NamedTuple):
 
     pod: Pod
     node: str
+    by_extender: bool = False  # An extender has made the binding, so a real cluster has only to answer.
 
 
 class Preempt(NamedTuple):

@@ -42,6 +42,10 @@ class Scheduler:
         self.random = Random(seed)
         self.sampler = Sampler()
         self.handle = Handle(clock, Cache(clock, assumed_pod_ttl), WaitingPods(clock))
+        if any(extender.verbs for extender in config.extenders):
+            from scheduler_core.extenders.chain import Extenders  # With the HTTP client, which is slow to import.
+
+            self.handle.extenders = Extenders(config.extenders, self.handle)
         self.profiles = Profiles(config, {**registry_for(config), **(plugins or {})}, self.handle)
         backoff = (config.pod_initial_backoff_seconds, config.pod_max_backoff_seconds)
         self.queue = SchedulingQueue(clock, self.profiles, *backoff)

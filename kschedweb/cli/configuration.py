@@ -9,8 +9,17 @@ import typer
 from msgspec.structs import replace
 
 from scheduler_core.clusters.sandbox import Sandbox
-from scheduler_core.config import Config, as_v1, load_config, lost_in_v1, provider_config, without_plugins
+from scheduler_core.config import (
+    Config,
+    as_v1,
+    load_config,
+    lost_in_v1,
+    provider_config,
+    without_extenders,
+    without_plugins,
+)
 from scheduler_core.errors import InputError
+from scheduler_core.extenders import permission
 from scheduler_core.manifests.config_file import read_config
 from scheduler_core.plugins import registry_for
 
@@ -34,6 +43,14 @@ def chosen_config(file: Path | None, provider: str | None, without: Sequence[str
         raise InputError(f"{file or 'the configuration'}: {error}") from None
     _warn(config.warnings)
     return config
+
+
+def with_extender_options(config: Config, allowed: Sequence[str] | None, without: bool) -> Config:
+    permission.allow(allowed or ())
+    chosen = without_extenders(config) if without else config
+    _warn(chosen.warnings[len(config.warnings) :])
+    permission.check_allowed(chosen.extenders)
+    return chosen
 
 
 def _enabled(config: Config) -> list[str]:
@@ -78,6 +95,11 @@ WithoutPlugin = Annotated[
     list[str] | None,
     typer.Option(is_eager=True, metavar="NAME", help="Go on without this plugin of the configuration. Repeats."),
 ]
+AllowExtender = Annotated[
+    list[str] | None,
+    typer.Option(metavar="URL-PREFIX", help="Let ksched call the configuration's extenders at this address. Repeats."),
+]
+WithoutExtenders = Annotated[bool, typer.Option("--without-extenders", help="Go on without calling any extender.")]
 WriteConfigTo = Annotated[
     Path | None,
     typer.Option(callback=_write_and_exit, help="Write the configuration as v1 to this file, or to -, and exit."),

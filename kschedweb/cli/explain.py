@@ -4,7 +4,16 @@ from typing import Annotated
 
 import typer
 
-from kschedweb.cli.configuration import AlgorithmProvider, ConfigFile, WithoutPlugin, WriteConfigTo, chosen_config
+from kschedweb.cli.configuration import (
+    AlgorithmProvider,
+    AllowExtender,
+    ConfigFile,
+    WithoutExtenders,
+    WithoutPlugin,
+    WriteConfigTo,
+    chosen_config,
+    with_extender_options,
+)
 from kschedweb.cli.inputs import Files, Format, Output, Seed, Strict, load_sandbox, print_json
 from kschedweb.cli.reading import Nodes, NodeSize
 from scheduler_core.errors import InputError
@@ -20,13 +29,17 @@ def explain(
     config: ConfigFile = None,
     algorithm_provider: AlgorithmProvider = None,
     without_plugin: WithoutPlugin = None,
+    allow_extender: AllowExtender = None,
+    without_extenders: WithoutExtenders = False,
     write_config_to: WriteConfigTo = None,
     output: Output = Format.TABLE,
     seed: Seed = 0,
     strict: Strict = False,
 ) -> None:
     """Try each pod that has no node, alone, against every node. Changes nothing."""
-    sandbox = load_sandbox(files, chosen_config(config, algorithm_provider, without_plugin), seed, nodes, node_size)
+    chosen = chosen_config(config, algorithm_provider, without_plugin)
+    chosen = with_extender_options(chosen, allow_extender, without_extenders)
+    sandbox = load_sandbox(files, chosen, seed, nodes, node_size)
     waiting = sandbox.scheduler.queue.lanes.entries
     pods = [pod for key, pod in sandbox.objects.of(Pod).items() if key in waiting]
     if name is not None and not (pods := [pod for pod in pods if name in (pod.full_name, pod.metadata.name)]):

@@ -8,7 +8,16 @@ from typing import Annotated
 import msgspec
 import typer
 
-from kschedweb.cli.configuration import AlgorithmProvider, ConfigFile, WithoutPlugin, WriteConfigTo, chosen_config
+from kschedweb.cli.configuration import (
+    AlgorithmProvider,
+    AllowExtender,
+    ConfigFile,
+    WithoutExtenders,
+    WithoutPlugin,
+    WriteConfigTo,
+    chosen_config,
+    with_extender_options,
+)
 from kschedweb.cli.inputs import Files, Format, Output, Seed, Strict, load_sandbox, print_json
 from kschedweb.cli.reading import Nodes, NodeSize
 from scheduler_core.clusters import sandbox as sandboxes
@@ -23,6 +32,8 @@ def simulate(
     config: ConfigFile = None,
     algorithm_provider: AlgorithmProvider = None,
     without_plugin: WithoutPlugin = None,
+    allow_extender: AllowExtender = None,
+    without_extenders: WithoutExtenders = False,
     write_config_to: WriteConfigTo = None,
     output: Output = Format.TABLE,
     seed: Seed = 0,
@@ -30,7 +41,9 @@ def simulate(
     strict: Strict = False,
 ) -> None:
     """Run the scheduler on a simulated clock until nothing more can happen."""
-    sandbox = load_sandbox(files, chosen_config(config, algorithm_provider, without_plugin), seed, nodes, node_size)
+    chosen = chosen_config(config, algorithm_provider, without_plugin)
+    chosen = with_extender_options(chosen, allow_extender, without_extenders)
+    sandbox = load_sandbox(files, chosen, seed, nodes, node_size)
     with _writer(records) as write:
         run = sandboxes.simulate(sandbox, write)
     if output is Format.JSON:

@@ -1,4 +1,4 @@
-"""Going on without some plugins."""
+"""Going on without some plugins, or without the extenders."""
 
 from collections.abc import Collection, Iterable
 
@@ -26,6 +26,23 @@ def without_plugins(config: Config, names: Iterable[str]) -> Config:
         profiles=tuple(_without(profile, dropped) for profile in config.profiles),
         warnings=(*config.warnings, *warnings),
         document=document | {DROPPED_PLUGINS: [*document.get(DROPPED_PLUGINS, ()), *dropped]},
+    )
+
+
+def without_extenders(config: Config) -> Config:
+    """They only lose their verbs, so that NodeResourcesFit still leaves alone the resources that they manage."""
+    if config.document is None or not any(extender.verbs for extender in config.extenders):
+        return config
+    written = [
+        {key: value for key, value in each.items() if not key.lower().endswith("verb")}
+        for each in config.document["extenders"]
+    ]
+    mute = {"filter_verb": "", "prioritize_verb": "", "preempt_verb": "", "bind_verb": ""}
+    return replace(
+        config,
+        extenders=tuple(replace(extender, **mute) for extender in config.extenders),
+        warnings=(*config.warnings, "going on without the extenders: decisions may differ from your scheduler's"),
+        document=config.document | {"extenders": written},
     )
 
 

@@ -85,6 +85,10 @@ class Extender(msgspec.Struct, frozen=True):
     managed_resources: tuple[ManagedResource, ...] = ()
     ignorable: bool = False
 
+    @property
+    def verbs(self) -> list[str]:
+        return [verb for verb in (self.filter_verb, self.prioritize_verb, self.preempt_verb, self.bind_verb) if verb]
+
 
 class Config(msgspec.Struct, frozen=True, dict=True):
     profiles: tuple[Profile, ...]

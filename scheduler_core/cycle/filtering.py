@@ -53,8 +53,8 @@ class Search:
             wanted, window = size, np.arange(size)
         else:
             percentage = self._framework.profile.percentage_of_nodes_to_score
-            wanted = feasible_nodes_wanted(size, percentage) if self._framework.score else 1
-            window = sampler.window(unopposed(objections, size), wanted, len(snapshot))
+            wanted = feasible_nodes_wanted(size, percentage) if self._framework.compares_nodes else 1
+            window = sampler.window(size, objections, wanted, len(snapshot))
         for objection in objections:
             objection.nodes = objection.nodes.take(window)
         objections = [objection for objection in objections if np.count_nonzero(objection.nodes)]

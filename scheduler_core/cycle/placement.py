@@ -1,6 +1,7 @@
 """The stages that choose a node or find that there is none. They change only the attempt."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from scheduler_core.cache import NodeView, Snapshot
 from scheduler_core.cycle.attempt import Attempt
@@ -37,7 +38,11 @@ def _stages(attempt: Attempt, framework: Framework, snapshot: Snapshot, sampler:
 
     attempt.stage = Stage.FILTER
     if filtering is None and len(snapshot):
-        filtering = decision.filtering = search.filter(sampler, attempt.nominated_node)
+        if framework.extenders:
+            filtering = framework.extenders.filter(pod, partial(search.filter, sampler), attempt.nominated_node)
+        else:
+            filtering = search.filter(sampler, attempt.nominated_node)
+        decision.filtering = filtering
     yield Stage.FILTER
 
     if filtering is None or not len(feasible := filtering.feasible):
@@ -52,6 +57,8 @@ def _stages(attempt: Attempt, framework: Framework, snapshot: Snapshot, sampler:
     attempt.stage = Stage.SCORE
     if len(feasible) > 1:
         decision.scoring = score_nodes(framework, state, pod, NodeView(snapshot, feasible))
+        if framework.extenders:
+            framework.extenders.prioritize(pod, feasible, decision.scoring)
     yield Stage.SCORE
 
     attempt.stage, position = Stage.SELECT, 0

@@ -16,6 +16,7 @@ from scheduler_core.framework.interface import (
     ReservePlugin,
     ScorePlugin,
 )
+from scheduler_core.framework.per_node import NodeState, PerNodeFilterPlugin, PerNodeScorePlugin
 from scheduler_core.framework.results import (
     MAX_SCORE,
     SKIP,
@@ -37,6 +38,9 @@ __all__ = [
     "FilterPlugin",
     "FitFailure",
     "Handle",
+    "NodeState",
+    "PerNodeFilterPlugin",
+    "PerNodeScorePlugin",
     "PermitPlugin",
     "Plugin",
     "PostBindPlugin",

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from scheduler_core.cache import Cache, Snapshot
 from scheduler_core.effects import Effect
@@ -9,6 +10,9 @@ from scheduler_core.environment import Clock
 from scheduler_core.framework.waiting import WaitingPods
 from scheduler_core.objects.meta import KubeObject
 from scheduler_core.objects.store import ObjectStore
+
+if TYPE_CHECKING:
+    from scheduler_core.extenders.chain import Extenders
 
 Observer = Callable[[KubeObject | None, KubeObject | None], None]
 
@@ -24,6 +28,7 @@ class Handle:
     # Pods to send to the active queue once this cycle ends, by `namespace/name`.
     to_activate: list[str] = field(default_factory=list)
     observers: dict[type[KubeObject], list[Observer]] = field(default_factory=dict)
+    extenders: "Extenders | None" = None
 
     def observe(self, kind: type[KubeObject], observer: Observer) -> None:
         """Has `observer(old, new)` called for each change to an object of the kind, before any hint is asked."""

@@ -21,7 +21,7 @@ class Framework:
         names = profile.plugin_names
         if missing := [name for name in names if name not in registry]:
             raise self._refusal(f"ksched has no plugin named {', '.join(missing)}")
-        self.plugins = {name: registry[name](profile.args.get(name), handle) for name in names}
+        self.plugins = {name: self._make(name, registry[name], handle) for name in names}
 
         # mypy takes an abstract class for one that is about to be instantiated.
         self.pre_enqueue = self._at("preEnqueue", interface.PreEnqueuePlugin)
@@ -44,6 +44,18 @@ class Framework:
         entries = (*profile.plugins["multiPoint"].enabled, *profile.plugins["score"].enabled)
         self.weights = {entry.name: entry.weight or 1 for entry in entries}
         self.hints = {name: plugin.hints() for name, plugin in self.plugins.items()}
+        self.extenders = handle.extenders
+        if self.extenders:
+            self.bind.insert(0, self.extenders)
+            self.hints |= dict.fromkeys(self.extenders.filters)  # An extender has no hints, so any event may help.
+        # Whether anything would choose among several feasible nodes.
+        self.compares_nodes = bool(self.score or (self.extenders and self.extenders.filters))
+
+    def _make(self, name: str, kind: type[Plugin], handle: Handle) -> Plugin:
+        try:
+            return kind(self.profile.args.get(name), handle)
+        except Exception as error:
+            raise self._refusal(f"the plugin {name} cannot start: {type(error).__name__}: {error}") from error
 
     def _at(self, point: str, kind: type[P]) -> list[P]:
         """Plugins listed both here and under multiPoint, then the rest of multiPoint, then the rest of those here."""

@@ -1,6 +1,7 @@
 """The built-in plugins, each under the name that kube-scheduler gives it."""
 
 from scheduler_core.config import Config
+from scheduler_core.framework import Plugin
 from scheduler_core.framework.runtime import Registry
 from scheduler_core.plugins.balanced_allocation import NodeResourcesBalancedAllocation
 from scheduler_core.plugins.default_binder import DefaultBinder
@@ -20,32 +21,35 @@ from scheduler_core.plugins.scheduling_gates import SchedulingGates
 from scheduler_core.plugins.taint_toleration import TaintToleration
 from scheduler_core.plugins.volumes import NodeVolumeLimits, VolumeBinding, VolumeRestrictions, VolumeZone
 
-BUILT_IN: Registry = {
-    plugin.name: plugin
-    for plugin in (
-        SchedulingGates,
-        PrioritySort,
-        NodeUnschedulable,
-        NodeName,
-        TaintToleration,
-        NodeAffinity,
-        NodePorts,
-        NodeResourcesFit,
-        VolumeRestrictions,
-        NodeVolumeLimits,
-        VolumeBinding,
-        VolumeZone,
-        PodTopologySpread,
-        InterPodAffinity,
-        DynamicResources,
-        DefaultPreemption,
-        NodeResourcesBalancedAllocation,
-        ImageLocality,
-        DefaultBinder,
-        *LEGACY_PLUGINS,
-    )
-}
+_PLUGINS: tuple[type[Plugin], ...] = (
+    SchedulingGates,
+    PrioritySort,
+    NodeUnschedulable,
+    NodeName,
+    TaintToleration,
+    NodeAffinity,
+    NodePorts,
+    NodeResourcesFit,
+    VolumeRestrictions,
+    NodeVolumeLimits,
+    VolumeBinding,
+    VolumeZone,
+    PodTopologySpread,
+    InterPodAffinity,
+    DynamicResources,
+    DefaultPreemption,
+    NodeResourcesBalancedAllocation,
+    ImageLocality,
+    DefaultBinder,
+    *LEGACY_PLUGINS,
+)
+BUILT_IN: Registry = {plugin.name: plugin for plugin in _PLUGINS}
 
 
 def registry_for(config: Config) -> Registry:
-    return BUILT_IN
+    """Installed packages are searched only for a name that is not built in, since that takes time."""
+    if not (others := {name for profile in config.profiles for name in profile.plugin_names} - BUILT_IN.keys()):
+        return BUILT_IN
+    from scheduler_core.plugins.installed import installed_plugins
+
+    return {**BUILT_IN, **installed_plugins(sorted(others))}

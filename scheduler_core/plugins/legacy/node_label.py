@@ -29,6 +29,9 @@ class NodeLabel(FilterPlugin, ScorePlugin):
 def _wishes_met(snapshot: Snapshot, present: tuple[str, ...], absent: tuple[str, ...]) -> Ints:
     def build() -> Ints:
         met = [snapshot.domains(key).inside for key in present] + [~snapshot.domains(key).inside for key in absent]
-        return sum(met, np.zeros(len(snapshot), np.int64))
+        count = np.zeros(len(snapshot), np.int64)
+        for wish in met:
+            count += wish
+        return count
 
     return snapshot.memo((NodeLabel.name, present, absent), build)

@@ -28,7 +28,5 @@ def ranked(candidates: list[Candidate]) -> tuple[list[Candidate], str]:
 
 def _cost(candidate: Candidate) -> tuple[float, ...]:
     victims = candidate.victims
-    if not victims:  # An extender may spare them all.
-        return (-1,) * len(RULES)
     total = sum([victim.priority for victim in victims]) + PRIORITY_OFFSET * len(victims)
     return candidate.violations, victims[0].priority, total, len(victims), -victims[0].start_time

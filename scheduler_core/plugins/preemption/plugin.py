@@ -5,6 +5,7 @@ import numpy as np
 from scheduler_core.arrays import Ints
 from scheduler_core.cache import PodInfo
 from scheduler_core.config.args import DefaultPreemptionArgs
+from scheduler_core.errors import PluginError
 from scheduler_core.framework import CycleState, FitFailure, PostFilterPlugin, PostFilterResult, PreEnqueuePlugin
 from scheduler_core.plugins.preemption.budgets import Budgets
 from scheduler_core.plugins.preemption.choice import ranked
@@ -33,6 +34,11 @@ class DefaultPreemption(PreEnqueuePlugin, PostFilterPlugin):
             reasons[NOT_HELPFUL] = len(snapshot) - len(rows)
             message = f"preemption: {unavailable_message(len(snapshot), reasons)}"
             return PostFilterResult(message, nominated_node="", record=Preemption(len(rows), []))
+        if self.handle.extenders:
+            try:
+                candidates = self.handle.extenders.preempt(pod, candidates)
+            except PluginError as error:
+                return PostFilterResult(f"preemption: {error}")
         candidates, rule = ranked(candidates)
         victims = [self.handle.cache.pods[victim.pod].pod for victim in candidates[0].victims]
         return PostFilterResult("", candidates[0].node, victims, Preemption(len(rows), candidates, rule))
