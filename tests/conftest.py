@@ -34,6 +34,12 @@ def new_module_server(request, tmp_path_factory):
         yield make
 
 
+@pytest.fixture(scope="session")
+def new_session_server(request, tmp_path_factory):
+    with _servers(request, tmp_path_factory) as make:
+        yield make
+
+
 @pytest.fixture
 def server(new_server):
     """A running server with the demo."""

@@ -11,10 +11,13 @@ from kschedweb.access.accounts import is_bearer, user_of_bearer
 
 def may_connect(scope: Mapping[str, Any]) -> bool:
     headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
+    # Every browser names the page's origin. Other clients need not.
+    if "origin" in headers and not _is_own_origin(headers["origin"], headers.get("host", "")):
+        return False
     authorization = headers.get("authorization", "")
     if is_bearer(authorization):
         return user_of_bearer(authorization) is not None
-    return scope["user"].is_authenticated and _is_own_origin(headers.get("origin", ""), headers.get("host", ""))
+    return bool(scope["user"].is_authenticated)
 
 
 def _is_own_origin(origin: str, host: str) -> bool:

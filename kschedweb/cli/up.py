@@ -5,7 +5,16 @@ from typing import Annotated
 
 import typer
 
-from kschedweb.cli.configuration import AlgorithmProvider, ConfigFile, WithoutPlugin, WriteConfigTo, chosen_config
+from kschedweb.cli.configuration import (
+    AlgorithmProvider,
+    AllowExtender,
+    ConfigFile,
+    WithoutExtenders,
+    WithoutPlugin,
+    WriteConfigTo,
+    chosen_config,
+    with_extender_options,
+)
 from kschedweb.cli.reading import Nodes, NodeSize, read_input
 from kschedweb.runtime.choices import Speed
 
@@ -21,6 +30,8 @@ def up(
     config: ConfigFile = None,
     algorithm_provider: AlgorithmProvider = None,
     without_plugin: WithoutPlugin = None,
+    allow_extender: AllowExtender = None,
+    without_extenders: WithoutExtenders = False,
     write_config_to: WriteConfigTo = None,
     speed: Annotated[
         Speed | None, typer.Option(help="The pace, kept with the cluster. max turns off the pacing for the eye.")
@@ -38,11 +49,12 @@ def up(
     from kschedweb.runtime.launcher import launch
     from kschedweb.runtime.wishes import Wishes
 
+    chosen = chosen_config(config, algorithm_provider, without_plugin)
+    chosen = with_extender_options(chosen, allow_extender, without_extenders)
     wishes = Wishes(
         name=name,
         bundle=read_input(files or [], nodes, node_size) if files or node_size or nodes is not None else None,
-        source="\n".join(sorted("-" if str(path) == "-" else str(path.resolve()) for path in files or ())),
-        config=chosen_config(config, algorithm_provider, without_plugin).document,
+        config=chosen.document,
         speed=speed,
         assumed_pod_ttl=assumed_pod_ttl,
         reset=reset,

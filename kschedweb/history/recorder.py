@@ -26,8 +26,8 @@ class Recorder:
         self._cap = cluster.history_cap
         self.objects = ObjectWriter(cluster.pk)
         self.waiting = WaitingWriter(cluster.pk)
-        self._nodes: node_lists.Names | None = None
-        self._node_list_id = 0
+        # The latest list and its row, apart from the empty one that a gated pod's decision has.
+        self._node_lists: dict[bool, tuple[node_lists.Names, int]] = {}
         self._over_cap = True
 
     def record(self, seq: int, journal: Journal, saved_entry: EntryLookup) -> list[int]:
@@ -38,8 +38,8 @@ class Recorder:
         self._write_transitions(stamp, journal.transitions)
         ids = self._write_decisions(stamp, journal.decisions)
         if self._cap and (self._over_cap or seq % PRUNE_EVERY_FRAMES == 0):
-            # The list in use is safe from this, since the newest decision, which is always kept, points to it.
             self._over_cap = retention.prune(self._cluster_id, self._cap)
+            self._node_lists.clear()
         return ids
 
     def _write_transitions(self, stamp: Stamp, transitions: Sequence[Transition]) -> None:
@@ -64,9 +64,13 @@ class Recorder:
         bulk.insert(models.Victim, "cluster_id decision_id pod node", victims)
         return ids
 
+    def _node_list_id(self, nodes: node_lists.Names) -> int:
+        known = self._node_lists.get(bool(nodes))
+        if known is None or known[0] is not nodes:
+            known = self._node_lists[bool(nodes)] = (nodes, node_lists.store(self._cluster_id, nodes))
+        return known[1]
+
     def _columns(self, decision: Decision) -> tuple[object, ...]:
-        if decision.nodes is not self._nodes:
-            self._nodes, self._node_list_id = decision.nodes, node_lists.store(self._cluster_id, decision.nodes)
         return (
             decision.revision,
             decision.pod,
@@ -78,6 +82,6 @@ class Recorder:
             decision.profile,
             decision.attempt,
             decision.seconds,
-            self._node_list_id,
+            self._node_list_id(decision.nodes),
             encode_decision(decision),
         )

@@ -28,6 +28,12 @@ class ClusterAdmin(admin.ModelAdmin[Cluster]):
         *("seed", "config", "holder", "fence", "seq", "error"),
     )
 
+    def get_fieldsets(self, request: HttpRequest, obj: Cluster | None = None) -> Any:
+        return self.fieldsets if obj else [(None, {"fields": ("name", "speed", "assumed_pod_ttl", "history_cap")})]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Cluster | None = None) -> Any:
+        return self.readonly_fields if obj else ()
+
     @admin.display(description="Live")
     def live_page(self, cluster: Cluster) -> str:
         return format_html('<a href="{}">Watch {}</a>', cluster.get_absolute_url(), cluster.name)
@@ -61,13 +67,12 @@ class ClusterAdmin(admin.ModelAdmin[Cluster]):
                 self.message_user(request, f"{done} {cluster}.", messages.SUCCESS)
 
     def save_model(self, request: HttpRequest, obj: Cluster, form: Any, change: bool) -> None:
-        if form.changed_data:
+        if not change:
+            obj.save()
+        elif form.changed_data:
             # Only these: the rest of the row has moved on since it was read.
             obj.save(update_fields=form.changed_data)
             lease.revoke(obj.pk)
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
 
     def has_delete_permission(self, request: HttpRequest, obj: Cluster | None = None) -> bool:
         return False

@@ -6,6 +6,7 @@ DEMO_NAME = "demo"
 DEFAULT_NAME = "sandbox"
 # A Kubernetes DNS label, so that a name is safe in a URL and in a shell.
 NAME_PATTERN = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
+NAME_RULE = "up to 63 lowercase letters, digits and inner hyphens"
 
 
 class Speed(StrEnum):

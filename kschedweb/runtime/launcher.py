@@ -16,7 +16,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 
 from kschedweb import datadir
-from kschedweb.runtime.processes import Child
+from kschedweb.runtime.processes import Child, ChildError
 from kschedweb.runtime.wishes import Wishes
 from scheduler_core.errors import InputError
 
@@ -52,6 +52,8 @@ def launch(wishes: Wishes, *, port: int, open_browser: bool) -> None:
         try:
             threading.Thread(target=_when_ready, args=(port, announce), daemon=True).start()
             _supervise(children, lambda: startup.forget_worker(worker_name))
+        except ChildError as error:
+            sys.exit(f"ksched: {error}")
         finally:
             _stop(children)
 

@@ -6,7 +6,7 @@ from django.core.validators import MinValueValidator, RegexValidator
 from django.db import models
 from django.db.models.functions import Now
 
-from kschedweb.runtime.choices import NAME_PATTERN, Speed
+from kschedweb.runtime.choices import NAME_PATTERN, NAME_RULE, Speed
 
 
 class WorkerQuerySet(models.QuerySet["Worker"]):
@@ -45,7 +45,9 @@ class Cluster(models.Model):
     class Mode(models.TextChoices):
         SANDBOX = "sandbox"
 
-    name = models.SlugField(max_length=63, unique=True, validators=[RegexValidator(rf"\A{NAME_PATTERN}\Z")])
+    name = models.SlugField(
+        max_length=63, unique=True, validators=[RegexValidator(rf"\A{NAME_PATTERN}\Z", f"A name has {NAME_RULE}.")]
+    )
     mode = models.CharField(max_length=16, choices=Mode, default=Mode.SANDBOX)
     is_demo = models.BooleanField("demo", default=False)
     created_at = models.DateTimeField(auto_now_add=True)
@@ -65,7 +67,6 @@ class Cluster(models.Model):
         validators=[MinValueValidator(1)],
         help_text="How many decisions to keep, with the transitions and objects of their time. Empty keeps all.",
     )
-    applied_inputs = models.JSONField(default=dict, help_text="For each set of paths given to `ksched up`, a digest.")
 
     # Written only under the lease, with each commit.
     paused = models.BooleanField(default=False)
@@ -89,6 +90,16 @@ class Cluster(models.Model):
 
     def get_absolute_url(self) -> str:
         return f"/clusters/{self.name}/"
+
+
+class GivenInput(models.Model):
+    """A digest of each object that `ksched up` was given."""
+
+    cluster = models.OneToOneField(Cluster, on_delete=models.CASCADE, primary_key=True, related_name="+")
+    digests = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"input of {self.cluster}"
 
 
 class Command(models.Model):

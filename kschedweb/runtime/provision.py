@@ -1,18 +1,16 @@
 """Carries out the wishes of `ksched up` before it starts a worker: all of them, or none."""
 
-import hashlib
 from dataclasses import dataclass, field
 
 from django.db import transaction
 
 from kschedweb.history import retention
-from kschedweb.runtime import commands, lease
+from kschedweb.runtime import commands, inputs, lease
 from kschedweb.runtime.choices import DEFAULT_NAME, DEMO_NAME
 from kschedweb.runtime.models import Cluster, Command
 from kschedweb.runtime.runner import Runner
 from kschedweb.runtime.wishes import Wishes
 from scheduler_core.manifests import Bundle
-from scheduler_core.objects.kinds import encode_object
 
 AUTHOR = "ksched up"
 # About an hour of the demo, in a few megabytes.
@@ -50,15 +48,9 @@ def _provision(name: str, wishes: Wishes) -> Report:
     settings = {"config": wishes.config, "speed": wishes.speed, "assumed_pod_ttl": wishes.assumed_pod_ttl}
     changes = {key: value for key, value in settings.items() if value not in (None, getattr(cluster, key))}
 
-    report, new_input = Report(cluster), None
-    if wishes.bundle is not None:
-        digest = _digest(wishes.bundle)
-        if digest in cluster.applied_inputs.values():
-            report.summary = "this input was applied before, so nothing changes"
-        else:
-            # By source, so that a file that is edited and then edited back is applied again.
-            new_input, changes["applied_inputs"] = wishes.bundle, cluster.applied_inputs | {wishes.source: digest}
-    if not (anew or changes):
+    news = inputs.take_news(cluster, wishes.bundle or Bundle())
+    report = Report(cluster, "" if wishes.bundle is None else "nothing is new in this input")
+    if not (anew or changes or news.objects):
         return report
 
     held = lease.revoke(cluster.pk)
@@ -66,25 +58,18 @@ def _provision(name: str, wishes: Wishes) -> Report:
     runner = Runner(held)
     if anew and cluster.is_demo:
         runner.tick(0)
-    if new_input is not None:
+    if news.objects or (anew and wishes.bundle):
         command = Command.objects.create(cluster=cluster, action=Command.Action.APPLY, author=AUTHOR)
-        runner.execute(command, new_input)
+        runner.execute(command, news)
         result = commands.outcome(command)
         report.summary, report.warnings = result["summary"], result["warnings"]
     return report
 
 
-def _digest(bundle: Bundle) -> str:
-    """Of the objects alone: how their files are named or laid out makes no other input."""
-    digest = hashlib.sha256()
-    for obj in bundle.objects:
-        digest.update(encode_object(obj))
-    return digest.hexdigest()
-
-
 def _blank(old: Cluster, *, is_demo: bool) -> Cluster:
     """Frame numbers and the fencing token go on rising, so that no viewer or worker takes it for the old cluster."""
     retention.erase(old.pk)
+    inputs.forget(old)
     for command in old.commands.filter(state=Command.State.OPEN).defer("bundle"):
         commands.close(command, Command.State.WITHDRAWN, error="the cluster was reset")
     cluster = Cluster(pk=old.pk, name=old.name, created_at=old.created_at, seq=old.seq, fence=old.fence)

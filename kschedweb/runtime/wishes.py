@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from kschedweb.runtime.choices import NAME_PATTERN, Speed
+from kschedweb.runtime.choices import NAME_PATTERN, NAME_RULE, Speed
 from scheduler_core.errors import InputError
 from scheduler_core.manifests import Bundle
 
@@ -16,8 +16,6 @@ class Wishes:
 
     name: str | None = None
     bundle: Bundle | None = None
-    # Where the bundle came from, in a form that is the same from any working directory.
-    source: str = ""
     config: dict[str, Any] | None = None
     speed: Speed | None = None
     assumed_pod_ttl: float | None = None
@@ -25,6 +23,6 @@ class Wishes:
 
     def __post_init__(self) -> None:
         if self.name is not None and not re.fullmatch(NAME_PATTERN, self.name):
-            raise InputError(f"--name {self.name!r} must be up to 63 lowercase letters, digits and inner hyphens")
+            raise InputError(f"--name {self.name!r} must be {NAME_RULE}")
         if self.assumed_pod_ttl is not None and not math.isfinite(self.assumed_pod_ttl):
             raise InputError("--assumed-pod-ttl must be a number of seconds")

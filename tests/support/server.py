@@ -76,6 +76,14 @@ class Server:
         path.write_text(as_stream(manifests))
         return path
 
+    def stranger(self, **options):
+        """A client without the token, to use in a `with`."""
+        return httpx.Client(base_url=self.url, timeout=60, trust_env=False, **options)
+
+    def stored_bytes(self):
+        """Every file of the data folder, end to end."""
+        return b"".join(path.read_bytes() for path in self.data_dir.rglob("*") if path.is_file())
+
     def cluster(self, name):
         return Cluster(self, name)
 

@@ -1,0 +1,78 @@
+"""Django's admin over the stored models."""
+
+import re
+
+from tests.support.builders import manifest, node, pod
+from tests.support.programs import until
+
+CLUSTERS = "/admin/runtime/cluster/"
+HISTORY = [f"/admin/history/{model}/" for model in ("decision", "objectversion", "transition", "victim")]
+
+
+def page(server, path):
+    response = server.http.get(path)
+    assert response.status_code == 200, path
+    return response.text
+
+
+def row_ids(server, path):
+    return re.findall(r'href="/admin/\w+/\w+/([-\w]+)/change/', page(server, path).partition('id="result_list"')[2])
+
+
+def id_of(cluster):
+    return re.search(rf'/(\d+)/change/">{cluster.name}<', page(cluster.server, CLUSTERS))[1]
+
+
+def test_every_list_and_detail_page_opens(shared, cluster):
+    batch = pod("batch", "2", on="a", image="<script>alert(1)</script>")
+    urgent = manifest("scheduling.k8s.io/v1", "PriorityClass", "level-9", value=9)
+    cluster.apply(node("a", "2"), batch, urgent, pod("urgent", "2", priority=9))
+    cluster.decided("urgent")
+    lists = set(re.findall(r'href="(/admin/\w+/\w+/)"', page(shared, "/admin/")))
+    assert lists >= {CLUSTERS, "/admin/runtime/command/", "/admin/runtime/worker/", *HISTORY}
+    for path in lists:
+        assert page(shared, f"{path}{row_ids(shared, path)[0]}/change/")
+
+    mine = f"?cluster__id__exact={id_of(cluster)}"
+    assert len(row_ids(shared, f"{HISTORY[0]}{mine}&q=default/urgent")) == 2
+    assert len(row_ids(shared, f"{HISTORY[0]}{mine}&outcome=preempting")) == 1
+    versions = row_ids(shared, f"{HISTORY[1]}{mine}&kind=Pod")
+    manifests = "".join(page(shared, f"{HISTORY[1]}{number}/change/") for number in versions)
+    assert "&lt;script&gt;alert" in manifests
+    assert "<script>alert" not in manifests
+    for path in HISTORY:
+        assert shared.http.post(f"{path}{row_ids(shared, path)[0]}/delete/", data={"post": "yes"}).status_code == 403
+
+
+def test_pause_and_resume_are_on_record(shared, cluster):
+    for action, paused in (("pause", True), ("resume", False)):
+        shared.http.post(CLUSTERS, data={"action": action, "_selected_action": id_of(cluster)})
+        assert cluster.status()["paused"] is paused
+    log = page(shared, f"/admin/runtime/command/?cluster__id__exact={id_of(cluster)}")
+    assert re.findall(r'field-author">(.*?)<.*?field-action">(.*?)<', log) == [
+        ("api-token", "Resume"),
+        ("api-token", "Pause"),
+    ]
+
+
+def test_a_bad_name_is_refused(shared):
+    form = {"name": "Not_A_Label", "speed": "1", "assumed_pod_ttl": 30}
+    assert "lowercase letters" in shared.http.post(f"{CLUSTERS}add/", data=form).text
+
+
+def test_a_history_cap_keeps_the_newest_and_the_cluster_whole(shared, cluster):
+    cluster.apply(node("a"), *(pod(f"old-{number}") for number in range(6)))
+    until(lambda: len(cluster.decisions()) == 6)
+    cluster.apply(node("b"), *(pod(f"new-{number}") for number in range(3)))
+    until(lambda: len(cluster.decisions()) == 9)
+    newest, nodes = cluster.decisions()[:3], cluster.snapshot()["nodes"]
+
+    form = {"assumed_pod_ttl": 30, "history_cap": 3}
+    assert shared.http.post(f"{CLUSTERS}{id_of(cluster)}/change/", data=form).status_code == 302
+    until(lambda: cluster.decisions() == newest, "the cap")
+    assert all(sorted(cluster.decision(item["id"])["feasible"]) == ["a", "b"] for item in newest)
+    assert cluster.snapshot()["nodes"] == nodes
+    mine = f"?cluster__id__exact={id_of(cluster)}"
+    assert row_ids(shared, f"{HISTORY[2]}{mine}&q=default/old-0") == []
+    # Each pod as it stands, and each new one also as its decision saw it.
+    assert len(row_ids(shared, f"{HISTORY[1]}{mine}&kind=Pod")) == 9 + 3

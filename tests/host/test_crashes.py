@@ -1,0 +1,101 @@
+"""After a stop or a crash, a cluster goes on where it was."""
+
+import os
+import signal
+import subprocess
+from collections import Counter
+
+import pytest
+
+from kschedweb.live.frames import apply_frame
+from tests.support.builders import node, pod
+from tests.support.programs import need, until
+from tests.support.server import receive
+
+
+def children(server):
+    """The process id of each child of `ksched up`, by its role."""
+    rows = (row.split() for row in _ps("-A", "-o", "pid=,ppid=,args=").splitlines())
+    return {row[-2]: int(row[0]) for row in rows if int(row[1]) == server.process.pid}
+
+
+def is_running(pid):
+    return _ps("-o", "stat=", "-p", str(pid)).strip()[:1] not in ("", "Z")
+
+
+def _ps(*arguments):
+    return subprocess.run([need("ps"), "-ww", *arguments], capture_output=True, text=True).stdout
+
+
+@pytest.mark.parametrize("scaled", [False, True], ids=["embedded", "scaled"])
+def test_kill_9_loses_nothing_and_repeats_nothing(new_server, scaled):
+    server = new_server(scaled=scaled)
+    cluster = server.cluster("sandbox")
+    waiting = [pod("big", "999"), pod("held", schedulingGates=[{"name": "example.com/wait"}])]
+    server.start("-f", server.file("in.yaml", *(node(f"n{number}") for number in range(5)), *waiting))
+    cluster.decided("big", "unschedulable")
+    # At the pace for the eye, these are under way for seconds: some bound, some binding, some still active.
+    cluster.apply(*(pod(f"p{number}", "10m") for number in range(100)))
+    cluster.decided("p0")
+    seen, earlier, processes = cluster.snapshot(), cluster.decisions(), children(server)
+    assert cluster.status()["queues"]["active"] > 0
+    cluster.apply(pod("last"))
+    server.kill()
+    assert sorted(processes) == ["web", "worker"]
+    until(lambda: not any(map(is_running, processes.values())), "the children to die")
+
+    server.start()
+    cluster.command("speed", speed="max")
+    until(lambda: len(cluster.decisions(outcome="scheduled")) >= 101, "every pod to be placed")
+    decisions, status = cluster.decisions(), cluster.command("pause")
+    assert decisions[-len(earlier) :] == earlier
+    assert Counter(Counter(item["pod"] for item in decisions).values()) == {1: 103}
+    assert status["queues"] == {"active": 0, "backoff": 0, "unschedulable": 1, "gated": 1}
+    with cluster.socket(f"?after={seen['seq']}") as socket:
+        while seen["seq"] < status["seq"]:
+            apply_frame(seen, receive(socket))
+    assert seen == cluster.snapshot()
+    assert sum(row["used"][3] for row in seen["nodes"].values()) == 101
+
+    # In the middle of a stepped cycle, with the pod assumed on a node.
+    cluster.apply(pod("stepped"))
+    while cluster.command("step")["step"]["stage"] != "Reserve":
+        pass
+    for pid in children(server).values():
+        os.kill(pid, signal.SIGKILL)
+    until(lambda: server.output.count("starting it again") == 2, "the launcher to notice")
+    until(lambda: cluster.status()["step"] is None, "the new worker")
+    assert (cluster.status()["paused"], cluster.status()["queues"]["active"]) == (True, 1)
+    assert cluster.command("step-cycle")["step"] == {"pod": "default/stepped", "stage": "Bind"}
+    assert len(cluster.decisions()) == 104
+
+    processes = children(server)
+    assert server.stop() == 0
+    assert not any(map(is_running, processes.values()))
+    assert "Traceback" not in server.output
+
+
+def test_it_outlasts_redis_and_a_restart_of_postgresql(new_server, postgres):
+    server = new_server(scaled=True)
+    cluster = server.cluster("sandbox")
+    server.start("-f", server.file("in.yaml", node("a")), "--speed", "max")
+
+    def place(name, socket):
+        cluster.apply(pod(name))
+        while f"default/{name}" not in [decision["pod"] for decision in receive(socket)["decisions"]]:
+            pass
+
+    with cluster.socket() as socket:
+        place("before", socket)
+        server.redis.kill()
+        place("without-redis", socket)
+        server.redis.start()
+        postgres.stop()
+        try:
+            assert server.http.get("/readyz").status_code == 503
+            assert server.http.get(cluster.path).status_code == 503
+        finally:
+            postgres.start()
+        until(lambda: server.http.get("/readyz").status_code == 200, "the worker to be back")
+        place("after", socket)
+    assert len(cluster.decisions()) == 3
