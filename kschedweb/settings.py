@@ -70,6 +70,7 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "kschedweb.access.headers.content_security_policy",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "kschedweb.api.errors.json_errors",
     "django.contrib.sessions.middleware.SessionMiddleware",
