@@ -34,6 +34,7 @@ class Cache:
         self._deadlines: dict[str, float] = {}  # Earliest first, since the TTL is the same for all.
         self.nodes: dict[str, NodeInfo] = {}  # Oldest generation first.
         self.pods: dict[str, Placement] = {}
+        self.priorities: dict[int, int] = {}  # How many of the pods have each.
         self.tree = NodeTree()
         self.generation = 0
 
@@ -78,6 +79,7 @@ class Cache:
             self._stop_assuming(key)
             info = self._touch(placement.node)
             info.remove_pod(placement.pod)
+            self._count_priority(placement.pod.priority, -1)
             self._drop_if_unused(info)
         return placement
 
@@ -104,11 +106,17 @@ class Cache:
         if before is not None and before.node == node:
             self._stop_assuming(pod.key)
             self._touch(node).replace_pod(before.pod, pod)
+            self._count_priority(before.pod.priority, -1)
         else:
             if before is not None:
                 self.remove_pod(pod.key)
             self._touch(node).add_pod(pod)
         self.pods[pod.key] = Placement(pod, node)
+        self._count_priority(pod.priority, 1)
+
+    def _count_priority(self, priority: int, change: int) -> None:
+        if count := self.priorities.pop(priority, 0) + change:
+            self.priorities[priority] = count
 
     def _stop_assuming(self, key: str) -> None:
         self._assumed.discard(key)

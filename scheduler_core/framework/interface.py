@@ -4,7 +4,7 @@ Filter and Score see all their nodes at once, as a `NodeView`, and answer with a
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any, ClassVar
 
 from scheduler_core.arrays import Scores
@@ -31,6 +31,10 @@ class Plugin(ABC):
     def hints(self) -> Mapping[str, Hint] | None:
         """The events that may help a pod that this plugin rejected. With None, any event may."""
         return None
+
+    def likeness(self, pod: PodInfo) -> Hashable:
+        """All that the hints read of a waiting pod. They are asked once for all pods that are alike."""
+        return pod.key
 
 
 class PreEnqueuePlugin(Plugin):

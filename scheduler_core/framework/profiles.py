@@ -1,11 +1,16 @@
 """All profiles. They share one queue, which asks here what each pod's plugins say."""
 
+from collections.abc import Hashable, Mapping
+
 from scheduler_core.cache import PodInfo
 from scheduler_core.config import Config
 from scheduler_core.errors import InputError
 from scheduler_core.framework.handle import Handle
+from scheduler_core.framework.interface import Plugin
 from scheduler_core.framework.runtime import Framework, Registry
-from scheduler_core.queue import ClusterEvent, Event, QueuedPod
+from scheduler_core.queue import ClusterEvent, QueuedPod
+from scheduler_core.queue.events import Hint
+from scheduler_core.queue.pools import Listener
 
 
 class Profiles:
@@ -15,7 +20,12 @@ class Profiles:
         if len(sorters) > 1:
             raise InputError(f"all profiles share one queue, but they sort it by {' and '.join(sorters)}")
         self.sort_key = sorters.popitem()[1].sort_key
-        self._listening: dict[tuple[tuple[str, ...], str], bool] = {}
+        self._listeners = {
+            framework.name: {
+                name: _listener(framework.plugins.get(name), hints) for name, hints in framework.hints.items()
+            }
+            for framework in self.by_name.values()
+        }
 
     def of(self, pod: PodInfo) -> Framework | None:
         return self.by_name.get(pod.pod.spec.scheduler_name)
@@ -31,23 +41,28 @@ class Profiles:
                 return plugin.name, f"{plugin.name} failed: {error!r}"
         return None
 
-    def listens(self, rejectors: tuple[str, ...], label: str) -> bool:
-        """Whether any pod with these rejectors might be helped by an event of this kind."""
-        if (known := self._listening.get((rejectors, label))) is None:
-            tables = (framework.hints.get(name, {}) for framework in self.by_name.values() for name in rejectors)
-            known = self._listening[rejectors, label] = any(hints is None or label in hints for hints in tables)
-        return known
+    def listeners(self, entry: QueuedPod) -> list[Listener]:
+        """The plugins that rejected the pod, which alone can wake it."""
+        known = self._listeners.get(entry.pod.pod.spec.scheduler_name, {})
+        return [known[name] for name in entry.rejectors if name in known]
 
-    def may_help(self, entry: QueuedPod, event: ClusterEvent) -> bool:
-        if event.label == Event.POD_UPDATE:
+
+def _listener(plugin: Plugin | None, hints: Mapping[str, Hint] | None) -> Listener:
+    """A plugin's fault wakes the pod: a wasted attempt is better than a sleep of five minutes."""
+
+    def may_help(pod: PodInfo, event: ClusterEvent) -> bool:
+        try:
+            return hints is None or (event.label in hints and hints[event.label](pod, event))
+        except Exception:
             return True
-        if (framework := self.of(entry.pod)) is None:
-            return False
-        for name in entry.rejectors:
-            hints = framework.hints.get(name, {})
-            try:
-                if hints is None or (event.label in hints and hints[event.label](entry.pod, event)):
-                    return True
-            except Exception:  # A wasted attempt is better than a pod that sleeps for five minutes.
-                return True
-        return False
+
+    def likeness(pod: PodInfo) -> Hashable:
+        if plugin is None or hints is None:
+            return None
+        try:
+            hash(alike := plugin.likeness(pod))
+        except Exception:
+            return pod.key
+        return alike
+
+    return Listener(lambda label: hints is None or label in hints, may_help, likeness)

@@ -1,6 +1,6 @@
 """InterPodAffinity: a pod's wish to be near or apart from others, and theirs about it."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -92,6 +92,9 @@ class InterPodAffinity(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
             return 0
         normalized: Ints = (MAX_SCORE * ((scores - lowest) / (highest - lowest))).astype(np.int64)
         return normalized
+
+    def likeness(self, pod: PodInfo) -> Hashable:
+        return pod.pod.metadata.namespace, tuple(pod.pod.metadata.labels.items()), terms_of(pod)
 
     def hints(self) -> dict[str, Hint]:
         pods = (Event.ASSIGNED_POD_ADD, Event.ASSIGNED_POD_LABEL, Event.ASSIGNED_POD_DELETE)

@@ -1,5 +1,7 @@
 """NodeAffinity: a pod's nodeSelector and node affinity, and the affinity that its profile adds."""
 
+from collections.abc import Hashable
+
 import numpy as np
 
 from scheduler_core.arrays import Ints, Scores
@@ -67,6 +69,9 @@ class NodeAffinity(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugin):
 
     def normalize(self, state: CycleState, pod: PodInfo, scores: Scores) -> Scores:
         return normalized_by_max(scores)
+
+    def likeness(self, pod: PodInfo) -> Hashable:
+        return node_rule(pod.pod.spec)
 
     def hints(self) -> dict[str, Hint]:
         return {Event.NODE_ADD: self._now_matches, Event.NODE_LABEL: self._now_matches}

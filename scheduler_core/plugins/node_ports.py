@@ -1,5 +1,7 @@
 """NodePorts: two pods on one node cannot both listen on a host port."""
 
+from collections.abc import Hashable
+
 import numpy as np
 
 from scheduler_core.cache import NodeView, PodInfo
@@ -22,6 +24,9 @@ class NodePorts(PreFilterPlugin, FilterPlugin):
                 if used.conflicts_with(wanted):
                     taken |= nodes.count(pods) > 0
         yield taken, TAKEN
+
+    def likeness(self, pod: PodInfo) -> Hashable:
+        return pod.ports
 
     def hints(self) -> dict[str, Hint]:
         return {Event.NODE_ADD: always, Event.ASSIGNED_POD_DELETE: _frees_a_port}

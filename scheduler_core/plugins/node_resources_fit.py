@@ -1,5 +1,7 @@
 """NodeResourcesFit: a node must have room for the pod's requests, and is scored by how full it would be."""
 
+from collections.abc import Hashable
+
 import numpy as np
 
 from scheduler_core.arrays import Scores
@@ -47,11 +49,14 @@ class NodeResourcesFit(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
             (self, pod.size), lambda rows: strategy_score(strategy, loads(strategy.resources, pod, rows, non_zero=True))
         )
 
+    def likeness(self, pod: PodInfo) -> Hashable:
+        return pod.size, pod.priority, pod.pod.status.nominated_node_name, _depends_on_other_nodes(pod)
+
     def hints(self) -> dict[str, Hint]:
         return {
             Event.NODE_ADD: self._could_hold,
             Event.NODE_ALLOCATABLE: self._could_hold,
-            Event.ASSIGNED_POD_DELETE: always,
+            Event.ASSIGNED_POD_DELETE: self._room_within_reach,
             Event.ASSIGNED_POD_SCALE_DOWN: _frees_what_it_needs,
             Event.POD_SCALE_DOWN: always,
         }
@@ -73,6 +78,30 @@ class NodeResourcesFit(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
         room = {name: amount(name, after.get(name, 0)) for name in requests}
         gained = any(room[name] > amount(name, before.get(name, 0)) for name in requests)
         return gained and all(room[name] >= request for name, request in requests.items())
+
+    def _room_within_reach(self, pod: PodInfo, event: ClusterEvent) -> bool:
+        """Whether the node that a pod has left can hold this one now, if need be by preempting."""
+        cache = self.handle.cache
+        node = cache.nodes.get(event.node)
+        if node is None or event.node == pod.pod.status.nominated_node_name:
+            return True  # With its victims gone, it may preempt elsewhere.
+        preempts = min(cache.priorities, default=pod.priority) < pod.priority
+        if preempts and (_depends_on_other_nodes(pod) or event.old.pod.spec.affinity.pod_anti_affinity.required):
+            return True  # The pod that left may have been what barred a preemption on another node.
+        for resource, request in self._checked(pod).items():
+            lacking = request - node.allocatable.get(resource, 0) + node.requested.get(resource, 0)
+            if lacking > 0:
+                lower = (other for other in node.pods if other.priority < pod.priority) if preempts else ()
+                if lacking > sum(other.requests.get(resource, 0) for other in lower):
+                    return False
+        return True
+
+
+def _depends_on_other_nodes(pod: PodInfo) -> bool:
+    spec = pod.pod.spec
+    rules = (spec.affinity.pod_affinity.required, spec.affinity.pod_anti_affinity.required)
+    claims = any(volume.persistent_volume_claim for volume in spec.volumes)
+    return any(rules) or claims or bool(spec.topology_spread_constraints)
 
 
 def _frees_what_it_needs(pod: PodInfo, event: ClusterEvent) -> bool:

@@ -1,5 +1,7 @@
 """NodeUnschedulable: a cordoned node takes only pods that tolerate the cordon's taint."""
 
+from collections.abc import Hashable
+
 from scheduler_core.cache import NodeView, PodInfo
 from scheduler_core.framework import CycleState, FilterPlugin, Rejection, Verdicts
 from scheduler_core.objects.node import UNSCHEDULABLE_TAINT
@@ -14,6 +16,9 @@ class NodeUnschedulable(FilterPlugin):
         flags = nodes.snapshot.category("cordon", lambda node: node.spec.unschedulable)
         if True in flags.code_of and not _tolerates_cordon(pod):
             yield nodes.pick(nodes.snapshot.memo("cordoned", lambda: flags.among([True]))), CORDONED
+
+    def likeness(self, pod: PodInfo) -> Hashable:
+        return _tolerates_cordon(pod)
 
     def hints(self) -> dict[str, Hint]:
         return {Event.NODE_ADD: _opened, Event.NODE_TAINT: _opened, Event.POD_TOLERATION: _tolerates_cordon}

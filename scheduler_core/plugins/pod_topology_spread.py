@@ -1,6 +1,7 @@
 """PodTopologySpread: keeps the numbers of like pods in each zone, node or other domain close to each other."""
 
 import math
+from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
@@ -93,6 +94,9 @@ class PodTopologySpread(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlug
         lowest, highest = int(counted.min()), int(counted.max())
         normalized: Scores = MAX_SCORE * (highest + lowest - scores) // highest if highest else MAX_SCORE
         return normalized if scored is None else normalized * scored
+
+    def likeness(self, pod: PodInfo) -> Hashable:
+        return tuple(self._hard_constraints(pod)) if pod.pod.spec.topology_spread_constraints else pod.key
 
     def hints(self) -> dict[str, Hint]:
         pods = (Event.ASSIGNED_POD_ADD, Event.ASSIGNED_POD_LABEL, Event.ASSIGNED_POD_DELETE)

@@ -1,5 +1,7 @@
 """TaintToleration: NoSchedule and NoExecute taints turn a pod away; PreferNoSchedule taints lower a node's score."""
 
+from collections.abc import Hashable
+
 from scheduler_core.arrays import Scores
 from scheduler_core.cache import NodeView, PodInfo
 from scheduler_core.framework import (
@@ -33,6 +35,9 @@ class TaintToleration(FilterPlugin, PreScorePlugin, ScorePlugin):
 
     def normalize(self, state: CycleState, pod: PodInfo, scores: Scores) -> Scores:
         return normalized_by_max(scores, reverse=True)
+
+    def likeness(self, pod: PodInfo) -> Hashable:
+        return pod.pod.spec.tolerations
 
     def hints(self) -> dict[str, Hint]:
         return {Event.NODE_ADD: _now_tolerable, Event.NODE_TAINT: _now_tolerable, Event.POD_TOLERATION: always}

@@ -6,20 +6,22 @@ from scheduler_core.environment import Clock
 from scheduler_core.queue.backoff import BackoffQueue
 from scheduler_core.queue.entry import Lane, QueuedPod, Transition
 from scheduler_core.queue.heap import Heap, SortKey
+from scheduler_core.queue.pools import Pools
 
 _POOLED = (Lane.UNSCHEDULABLE, Lane.GATED)
 
 
 class Lanes:
-    def __init__(self, clock: Clock, sort_key: Callable[[QueuedPod], SortKey], backoff: BackoffQueue) -> None:
+    def __init__(
+        self, clock: Clock, sort_key: Callable[[QueuedPod], SortKey], backoff: BackoffQueue, pools: Pools
+    ) -> None:
         self._clock = clock
         self._sort_key = sort_key
         self.entries: dict[str, QueuedPod] = {}
         self.members: dict[Lane, dict[str, QueuedPod]] = {lane: {} for lane in Lane if lane is not Lane.BOUND}
         self.active = Heap()
         self.backoff = backoff
-        # Unschedulable and gated pods by their rejectors, so that an event skips whole groups that it cannot help.
-        self.pools: dict[tuple[str, ...], dict[str, QueuedPod]] = {}
+        self.pools = pools
         self.transitions: list[Transition] = []
 
     def in_order(self, lane: Lane) -> Iterator[QueuedPod]:
@@ -47,9 +49,7 @@ class Lanes:
         elif lane is Lane.BACKOFF:
             self.backoff.discard(entry)
         elif lane in _POOLED:
-            del self.pools[entry.rejectors][key]
-            if not self.pools[entry.rejectors]:
-                del self.pools[entry.rejectors]
+            self.pools.discard(entry)
 
     def place(self, entry: QueuedPod, lane: Lane | None) -> None:
         entry.lane, key = lane, entry.pod.key
@@ -61,4 +61,4 @@ class Lanes:
         elif lane is Lane.BACKOFF:
             self.backoff.push(entry, self._sort_key(entry))
         elif lane in _POOLED:
-            self.pools.setdefault(entry.rejectors, {})[key] = entry
+            self.pools.add(entry)

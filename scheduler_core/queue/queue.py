@@ -22,6 +22,7 @@ from scheduler_core.queue.events import ClusterEvent, Event
 from scheduler_core.queue.heap import SortKey
 from scheduler_core.queue.lanes import Lanes
 from scheduler_core.queue.nominator import Nominator
+from scheduler_core.queue.pools import Listener, Pools
 
 MAX_UNSCHEDULABLE_SECONDS = 300
 UNSCHEDULABLE_FLUSH_SECONDS = 30
@@ -33,8 +34,7 @@ class QueueRules(Protocol):
     @property
     def sort_key(self) -> Callable[[QueuedPod], SortKey]: ...
     def gate(self, pod: PodInfo) -> tuple[str, str] | None: ...
-    def listens(self, rejectors: tuple[str, ...], label: str) -> bool: ...
-    def may_help(self, entry: QueuedPod, event: ClusterEvent) -> bool: ...
+    def listeners(self, entry: QueuedPod) -> list[Listener]: ...
 
 
 class SchedulingQueue:
@@ -43,7 +43,7 @@ class SchedulingQueue:
         self._rules = rules
         self._sequence = 0
         self._in_flight: dict[str, QueuedPod] = {}
-        self.lanes = Lanes(clock, rules.sort_key, BackoffQueue(initial_backoff, max_backoff))
+        self.lanes = Lanes(clock, rules.sort_key, BackoffQueue(initial_backoff, max_backoff), Pools(rules.listeners))
         self.nominator = Nominator()
         self.newly_gated: list[tuple[QueuedPod, str]] = []  # With the reason, for the scheduler to record.
 
@@ -75,6 +75,8 @@ class SchedulingQueue:
         if pod.key in self._in_flight:
             entry.missed += events
         elif entry.lane in (Lane.UNSCHEDULABLE, Lane.GATED):
+            self.lanes.pools.discard(entry)  # It may be like other pods now.
+            self.lanes.pools.add(entry)
             if event := self._first_helpful(entry, events):
                 self._enqueue(entry, event.label)
         elif events:  # A QueueSort plugin may rank it differently now.
@@ -121,11 +123,7 @@ class SchedulingQueue:
         for entry in self._in_flight.values():
             if entry is not sparing:
                 entry.missed.append(event)
-        if not self.lanes.pools:
-            return
-        rules = self._rules
-        pools = [pool for rejectors, pool in self.lanes.pools.items() if rules.listens(rejectors, event.label)]
-        for entry in [entry for pool in pools for entry in pool.values() if rules.may_help(entry, event)]:
+        for entry in self.lanes.pools.helped_by(event):
             self._enqueue(entry, event.label)
 
     def activate(self, keys: Iterable[str], cause: str = Event.FORCE_ACTIVATE) -> None:
@@ -166,7 +164,11 @@ class SchedulingQueue:
             self.lanes.move(entry, Lane.BACKOFF, cause)
 
     def _first_helpful(self, entry: QueuedPod, events: Iterable[ClusterEvent]) -> ClusterEvent | None:
-        return next((event for event in events if self._rules.may_help(entry, event)), None)
+        for event in events:
+            listeners = self._rules.listeners(entry)
+            if event.label == Event.POD_UPDATE or any(each.may_help(entry.pod, event) for each in listeners):
+                return event
+        return None
 
     def _next_sequence(self) -> int:
         self._sequence += 1

@@ -10,8 +10,8 @@ PORT = [{"containerPort": 80, "hostPort": 80}]
 DB, WEB = {"app": "db"}, {"app": "web"}
 
 
-def rule(kind, labels):
-    term = {"labelSelector": {"matchLabels": labels}, "topologyKey": HOSTNAME}
+def rule(kind, labels, key=HOSTNAME):
+    term = {"labelSelector": {"matchLabels": labels}, "topologyKey": key}
     return {kind: {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
 
 
@@ -28,6 +28,37 @@ ROWS = {
         "NodeUpdateNodeAllocatable",
     ),
     "room set free": ([node("a"), pod("x", "3", on="a"), pod("p", "2")], BYSTANDER, "x", "AssignedPodDelete"),
+    "enough room set free": (
+        [node("a"), pod("small", "500m", on="a"), pod("x", "3", on="a"), pod("p", "2")],
+        "small",
+        "x",
+        "AssignedPodDelete",
+    ),
+    "enough room to preempt the rest": (
+        [
+            node("a"),
+            BYSTANDER,
+            pod("low", "1", on="a", priority=0, terminationGracePeriodSeconds=0),
+            pod("x", "3", on="a", priority=9),
+            pod("p", "4", priority=5),
+        ],
+        "bystander",
+        "x",
+        "AssignedPodDelete",
+    ),
+    "a pod that barred a preemption elsewhere leaves": (
+        [
+            node("a", zone="1"),
+            node("b", "1", zone="1"),
+            pod("low", "4", on="a", priority=0, terminationGracePeriodSeconds=0),
+            pod("x", on="b", priority=9, affinity=rule("podAntiAffinity", WEB, ZONE)),
+            pod("idle", on="b", priority=9),
+            pod("p", "2", priority=5, labels=WEB),
+        ],
+        "idle",
+        "x",
+        "AssignedPodDelete",
+    ),
     "an uncordon": (
         [node("a", unschedulable=True), pod("p")],
         node("b", unschedulable=True),
@@ -94,3 +125,11 @@ def test_only_an_event_that_may_help_wakes_a_pod(cluster, useless, helpful, caus
     assert change(world, useless).lane_of("p") is Lane.UNSCHEDULABLE
     assert change(world, helpful).moves("p")[-1] == (Lane.ACTIVE, cause)
     assert world.run().node_of("p")
+
+
+def test_replicas_wake_together_and_other_pods_on_their_own_merits():
+    replicas = [pod(f"replica-{number}", "2") for number in range(3)]
+    world = World(node("a"), pod("x", "2", on="a"), pod("y", "2", on="a"), pod("large", "3"), *replicas).run(20)
+    world.delete("Pod", "x")
+    assert [world.lane_of(f"replica-{number}") for number in range(3)] == [Lane.ACTIVE] * 3
+    assert world.lane_of("large") is Lane.UNSCHEDULABLE
