@@ -1,19 +1,22 @@
 UV := $(shell command -v uv || echo .tools/bin/uv)
 READY := .venv/.ready
+NODE_READY := node_modules/.package-lock.json
 
 .PHONY: up test lint lock
 
 up: $(READY)
 	.venv/bin/ksched up $(ARGS)
 
-test: $(READY)
+# Without npm, the tests that need axe skip.
+test: $(READY) $(if $(shell command -v npm),$(NODE_READY))
 	.venv/bin/pytest $(ARGS)
 
-lint: $(READY)
+lint: $(READY) $(NODE_READY)
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/lint-imports
+	node_modules/.bin/eslint --max-warnings 0 static
 
 lock: | $(UV)
 	$(UV) pip compile --quiet --universal --python-version 3.11 --group dev --no-header --no-annotate \
@@ -23,6 +26,10 @@ $(READY): pyproject.toml requirements.lock | $(UV)
 	$(UV) venv --quiet --allow-existing --python '>=3.11' .venv
 	$(UV) pip install --quiet --compile-bytecode --python .venv -r requirements.lock -e .
 	.venv/bin/python -m compileall -q scheduler_core kschedweb
+	touch $@
+
+$(NODE_READY): package.json package-lock.json
+	npm ci --silent --ignore-scripts
 	touch $@
 
 .tools/bin/uv:

@@ -1,3 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from kschedweb.dashboard import views
+
+urlpatterns = [
+    path("", views.home, name="home"),
+    path("clusters/<slug:name>/", views.live, name="live"),
+]

@@ -1,0 +1,95 @@
+"""`{% load ksched %}`: links, badges and figures that look the same on every page. Links use the page's `cluster`."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from django import template
+from django.template import Context
+from django.templatetags.static import static
+from django.utils.html import format_html
+
+from kschedweb.dashboard import links
+from kschedweb.dashboard.pages import visible_clusters
+from kschedweb.history.models import Decision
+from scheduler_core.objects.quantity import format_amount
+
+register = template.Library()
+
+_LANES = {"cycle": "In cycle"}
+
+
+@register.simple_tag(takes_context=True)
+def pod_url(context: Context, pod: str) -> str:
+    return links.pod_url(context["cluster"], pod)
+
+
+@register.simple_tag(takes_context=True)
+def node_url(context: Context, node: str) -> str:
+    return links.node_url(context["cluster"], node)
+
+
+@register.simple_tag(takes_context=True)
+def pod_link(context: Context, pod: str) -> str:
+    """`pod` is `namespace/name`."""
+    return format_html('<a href="{}">{}</a>', pod_url(context, pod), pod) if pod else ""
+
+
+@register.simple_tag(takes_context=True)
+def node_link(context: Context, node: str | None) -> str:
+    return format_html('<a href="{}">{}</a>', node_url(context, node), node) if node else ""
+
+
+@register.simple_tag(takes_context=True)
+def decision_link(context: Context, decision: Decision | int, text: str = "") -> str:
+    """Takes a row or its id."""
+    decision_id = decision if isinstance(decision, int) else decision.pk
+    # With the page's cluster, so that a list of rows does not ask the database for it once each.
+    address = Decision(pk=decision_id, cluster=context["cluster"]).get_absolute_url()
+    return format_html('<a href="{}">{}</a>', address, text or f"#{decision_id}")
+
+
+@register.simple_tag(takes_context=True)
+def nav_link(context: Context, path: str, label: str) -> str:
+    """`path` follows the cluster's address. The link is lit on that page and those below it."""
+    address, here = context["cluster"].get_absolute_url() + path, context["request"].path
+    if here == address or (path and here.startswith(address)):
+        return format_html('<a href="{}" aria-current="page">{}</a>', address, label)
+    return format_html('<a href="{}">{}</a>', address, label)
+
+
+@register.inclusion_tag("dashboard/cluster_picker.html", takes_context=True)
+def cluster_picker(context: Context) -> dict[str, Any]:
+    return {"clusters": visible_clusters(context["request"]), "current": context.get("cluster")}
+
+
+@register.simple_tag
+def icon(name: str) -> str:
+    return format_html('<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("icons.svg"), name)
+
+
+@register.simple_tag
+def outcome_badge(outcome: str) -> str:
+    return format_html('<span class="badge" data-outcome="{}">{}</span>', outcome, outcome.capitalize())
+
+
+@register.simple_tag
+def lane_badge(lane: str) -> str:
+    return format_html('<span class="badge" data-lane="{}">{}</span>', lane, _LANES.get(lane, lane.capitalize()))
+
+
+@register.simple_tag
+def moment(time: datetime) -> str:
+    """In UTC; the browser rewrites it in its own zone."""
+    utc = time.astimezone(UTC)
+    return format_html('<time datetime="{}" data-local>{} UTC</time>', utc.isoformat(), f"{utc:%Y-%m-%d %H:%M:%S}")
+
+
+@register.filter
+def amount(value: int, resource: str) -> str:
+    """`{{ 1500|amount:"cpu" }}` is 1500m."""
+    return format_amount(resource, value)
+
+
+@register.filter
+def thousands(number: int) -> str:
+    return f"{number:,}"

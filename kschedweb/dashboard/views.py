@@ -1,0 +1,20 @@
+"""The front door, and the Live screen."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_safe
+
+from kschedweb.dashboard.pages import cluster_for, render_page, visible_clusters
+
+
+@require_safe
+def home(request: HttpRequest) -> HttpResponse:
+    clusters = visible_clusters(request)
+    if len(clusters) == 1:
+        return redirect(clusters[0])
+    return render(request, "dashboard/home.html", {"clusters": clusters})
+
+
+@require_safe
+def live(request: HttpRequest, name: str) -> HttpResponse:
+    return render_page(request, cluster_for(request, name), "dashboard/live.html")
