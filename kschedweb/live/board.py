@@ -12,7 +12,8 @@ from kschedweb.live.events import events
 from kschedweb.live.frames import Message, with_bindings, with_decisions
 from kschedweb.live.node_totals import NodeTotals
 from kschedweb.live.pending import PendingGroups
-from scheduler_core.clusters.sandbox import Journal, Sandbox
+from scheduler_core.clusters.protocol import HostedCluster
+from scheduler_core.clusters.sandbox import Journal
 from scheduler_core.queue import Lane, QueuedPod
 
 # As many pods as a lane shows on a tall screen.
@@ -23,15 +24,15 @@ TIMED_ATTEMPTS = 1000
 
 class Board:
     def __init__(
-        self, sandbox: Sandbox, latest: Message | None = None, wall_clock: Callable[[], float] = time.time
+        self, cluster: HostedCluster, latest: Message | None = None, wall_clock: Callable[[], float] = time.time
     ) -> None:
         """`latest` is the snapshot that viewers hold from before a restart. The first frame follows on from it."""
         shown = latest or {}
-        self._sandbox = sandbox
-        self._queue = sandbox.scheduler.queue
+        self._cluster = cluster
+        self._queue = cluster.scheduler.queue
         self._wall_clock = wall_clock
         self._time = wall_clock()
-        self._nodes = NodeTotals(sandbox, shown.get("nodes", {}))
+        self._nodes = NodeTotals(cluster, shown.get("nodes", {}))
         self._pending = PendingGroups(self._queue, shown["pending"]["groups"] if shown else ())
         self._decisions: list[Message] = shown.get("decisions", [])
         self._rate: list[list[int]] = shown.get("rate", [])
@@ -57,10 +58,10 @@ class Board:
         return {"type": "change", **self._present(paused, speed), "nodes": nodes, "bound": bound, **happened}
 
     def _present(self, paused: bool, speed: str) -> Message:
-        lanes, step = self._queue.lanes, self._sandbox.last_step if paused else None
+        lanes, step = self._queue.lanes, self._cluster.last_step if paused else None
         return {
             "time": self._time,
-            "clock": self._sandbox.now,
+            "clock": self._cluster.now,
             "paused": paused,
             "speed": speed,
             "step": step and {"pod": step.pod, "stage": step.stage.value},
@@ -80,7 +81,7 @@ class Board:
         chip = {"pod": key, "cause": str(entry.cause), "priority": entry.pod.priority, "attempts": entry.attempts}
         if entry.lane is Lane.BACKOFF:
             chip |= {"since": entry.timestamp, "until": self._queue.lanes.backoff.release_time(entry)}
-        if placement := self._sandbox.scheduler.handle.cache.pods.get(key):
+        if placement := self._cluster.scheduler.handle.cache.pods.get(key):
             chip["node"] = placement.node
         elif nominated := self._queue.nominator.node_of(key):
             chip["nominatedNode"] = nominated

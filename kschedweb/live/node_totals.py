@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping
 
 from kschedweb.live.frames import Message
-from scheduler_core.clusters.sandbox import ObjectChange, Sandbox
+from scheduler_core.clusters.protocol import HostedCluster
+from scheduler_core.clusters.sandbox import ObjectChange
 from scheduler_core.objects.node import Node
 from scheduler_core.objects.quantity import CPU, MEMORY, PODS, amounts
 
@@ -29,12 +30,12 @@ def _fixed_part(node: Node) -> Message:
 class NodeTotals:
     """A row's `room` and `used` are millicores, bytes of memory, GPUs and pods. Assumed pods count as used."""
 
-    def __init__(self, sandbox: Sandbox, shown: Mapping[str, Message]) -> None:
+    def __init__(self, cluster: HostedCluster, shown: Mapping[str, Message]) -> None:
         """`shown` is what viewers hold from before a restart."""
-        self._sandbox = sandbox
-        self._cache = sandbox.scheduler.handle.cache
+        self._cluster = cluster
+        self._cache = cluster.scheduler.handle.cache
         self._generation = self._cache.generation
-        self.rows = {name: self._row(name, _fixed_part(node)) for name, node in sandbox.objects.of(Node).items()}
+        self.rows = {name: self._row(name, _fixed_part(node)) for name, node in cluster.objects.of(Node).items()}
         self._unsent = {name for name in self.rows.keys() | shown.keys() if self.rows.get(name) != shown.get(name)}
 
     def update(self, changes: Iterable[ObjectChange]) -> dict[str, Message | None]:
@@ -43,7 +44,7 @@ class NodeTotals:
         touched = {info.name for info in self._cache.changed_since(self._generation)}
         self._generation = self._cache.generation
         changed, self._unsent = self._unsent, set()
-        nodes = self._sandbox.objects.of(Node)
+        nodes = self._cluster.objects.of(Node)
         for name in edited | touched:
             old, node = self.rows.get(name), nodes.get(name)
             if node is None:

@@ -1,4 +1,4 @@
-"""A cluster in memory: the sandbox, and the controls that a person has over it."""
+"""A cluster in memory: a sandbox or a real one, and the controls that a person has over it."""
 
 import time
 from collections.abc import Callable
@@ -10,8 +10,10 @@ from kschedweb.history.objects import ObjectWriter
 from kschedweb.history.waiting import WaitingWriter
 from kschedweb.runtime.choices import Speed
 from kschedweb.runtime.models import Cluster, Command
+from scheduler_core.clusters.protocol import HostedCluster
 from scheduler_core.clusters.sandbox import Demo, Pace, Progress, Sandbox
 from scheduler_core.config import load_config
+from scheduler_core.errors import InputError
 from scheduler_core.manifests import Bundle, decode_bundle
 from scheduler_core.objects.meta import ObjectKey
 
@@ -19,16 +21,24 @@ from scheduler_core.objects.meta import ObjectKey
 class Engine:
     def __init__(self, cluster: Cluster, objects: ObjectWriter, waiting: WaitingWriter) -> None:
         config, ttl = load_config(cluster.config), cluster.assumed_pod_ttl
+        self.cluster: HostedCluster
         if cluster.progress is None:
-            self.sandbox = Sandbox(config, seed=cluster.seed, now=time.time(), assumed_pod_ttl=ttl)
+            self.cluster = Sandbox(config, seed=cluster.seed, now=time.time(), assumed_pod_ttl=ttl)
         else:
             progress = msgspec.json.decode(cluster.progress, type=Progress)
-            self.sandbox = Sandbox.restore(
+            self.cluster = Sandbox.restore(
                 config, objects=objects.load(), entries=waiting.load(), progress=progress, assumed_pod_ttl=ttl
             )
         self.paused = cluster.paused
         self._set_speed(Speed(cluster.speed))
         self._demo = Demo(self.sandbox) if cluster.is_demo else None
+
+    @property
+    def sandbox(self) -> Sandbox:
+        """For what only a sandbox can do: a command that asks for it is refused on a real cluster."""
+        if not isinstance(self.cluster, Sandbox):
+            raise InputError("only a sandbox can do that, and this cluster is a real one; fork it to try a change")
+        return self.cluster
 
     def advance(self, wall_seconds: float, should_stop: Callable[[], bool]) -> bool:
         """Returns whether work is left."""
@@ -36,7 +46,7 @@ class Engine:
             return False
         if self._demo:
             self._demo.tick()
-        return self.sandbox.advance(wall_seconds * self.speed.factor, should_stop=should_stop)
+        return self.cluster.advance(wall_seconds * self.speed.factor, should_stop=should_stop)
 
     def perform(self, command: Command, bundle: Bundle | None = None) -> dict[str, Any]:
         """Returns the command's result. After an InputError, nothing has changed.
@@ -57,30 +67,31 @@ class Engine:
                 self.paused = False
             case Command.Action.STEP:
                 self._pause()
-                self.sandbox.step()
+                self.cluster.step()
             case Command.Action.STEP_CYCLE:
                 self._pause()
-                self.sandbox.step_cycle()
+                self.cluster.step_cycle()
             case Command.Action.SPEED:
                 self._set_speed(Speed(command.arguments["speed"]))
         return {}
 
     def status(self) -> dict[str, Any]:
         """The fields of `Cluster` that a client sees."""
-        step = self.sandbox.last_step if self.paused else None
+        step = self.cluster.last_step if self.paused else None
         return {
             "paused": self.paused,
             "speed": self.speed.value,
-            "queues": self.sandbox.queue_counts(),
+            "queues": self.cluster.queue_counts(),
             "step": step and {"pod": step.pod, "stage": step.stage.value},
         }
 
     def _pause(self) -> None:
         # Already paused, a cycle in progress is one that somebody is stepping through.
         if not self.paused:
-            self.sandbox.finish_cycle()
+            self.cluster.finish_cycle()
             self.paused = True
 
     def _set_speed(self, speed: Speed) -> None:
         self.speed = speed
-        self.sandbox.pace = Pace.INSTANT if speed is Speed.MAX else Pace.WATCHABLE
+        if isinstance(self.cluster, Sandbox):
+            self.cluster.pace = Pace.INSTANT if speed is Speed.MAX else Pace.WATCHABLE

@@ -44,6 +44,8 @@ def empty_queues() -> dict[str, int]:
 class Cluster(models.Model):
     class Mode(models.TextChoices):
         SANDBOX = "sandbox"
+        OBSERVE = "observe"
+        SCHEDULE = "schedule"
 
     name = models.SlugField(
         max_length=63, unique=True, validators=[RegexValidator(rf"\A{NAME_PATTERN}\Z", f"A name has {NAME_RULE}.")]
@@ -67,8 +69,22 @@ class Cluster(models.Model):
         validators=[MinValueValidator(1)],
         help_text="How many decisions to keep, with the transitions and objects of their time. Empty keeps all.",
     )
+    # How to reach a real cluster. No credential is among these.
+    kubeconfig = models.TextField(blank=True, help_text="The path of a kubeconfig on the worker's machine.")
+    context = models.TextField(blank=True, help_text="A context of the kubeconfig. Empty takes its current one.")
+    in_cluster = models.BooleanField(default=False, help_text="Use the service account of the worker's own pod.")
+    scheduler_name = models.CharField(
+        max_length=253,
+        blank=True,
+        help_text="The schedulerName of the pods to schedule (empty: ksched) or to explain (empty: default-scheduler).",
+    )
+    replace_default_scheduler = models.BooleanField(
+        default=False, help_text="Allow scheduling under the name default-scheduler. Stop kube-scheduler first."
+    )
 
     # Written only under the lease, with each commit.
+    view = models.JSONField(null=True, blank=True, help_text="How well a real cluster is seen, and who leads.")
+    leads_until = models.DateTimeField(null=True, blank=True, help_text="When its Lease in the real cluster runs out.")
     paused = models.BooleanField(default=False)
     speed = models.CharField(max_length=8, choices=[(s.value, s.value) for s in Speed], default=Speed.NORMAL.value)
     queues = models.JSONField(default=empty_queues)

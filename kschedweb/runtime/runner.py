@@ -48,7 +48,7 @@ class Runner:
         self._recorder = Recorder(cluster)
         self.engine = Engine(cluster, self._recorder.objects, self._recorder.waiting)
         shown = frames.latest_snapshot(cluster.pk)
-        self._board = Board(self.engine.sandbox, latest=shown)
+        self._board = Board(self.engine.cluster, latest=shown)
         self._status: dict[str, object] = {}
         self._needs_snapshot = shown is None
         self.commit()
@@ -113,14 +113,14 @@ class Runner:
 
     def commit(self) -> None:
         """Writes what has happened since the last commit, if anything has."""
-        sandbox, status = self.engine.sandbox, self.engine.status()
-        journal = sandbox.drain()
+        cluster, status = self.engine.cluster, self.engine.status()
+        journal = cluster.drain()
         if not journal and status == self._status:
             return
         self._seq, self._status = self._seq + 1, status
         cluster_id, seq = self._lease.cluster_id, self._seq
-        with self._lease.transaction(seq=seq, progress=msgspec.json.encode(sandbox.progress()), **status):
-            decision_ids = self._recorder.record(seq, journal, sandbox.saved_entry)
+        with self._lease.transaction(seq=seq, progress=msgspec.json.encode(cluster.progress()), **status):
+            decision_ids = self._recorder.record(seq, journal, cluster.saved_entry)
             frame = self._board.frame(journal, decision_ids, paused=status["paused"], speed=status["speed"])
             # A new or reset cluster's first number has no frame: that gap gives every viewer a snapshot.
             if not self._needs_snapshot:
