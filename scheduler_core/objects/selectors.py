@@ -66,7 +66,10 @@ class Selector(NamedTuple):
         return Selector((*self.requirements, *requirements))
 
     def matches(self, labels: Mapping[str, str]) -> bool:
-        return all(requirement.accepts(labels.get(requirement.key)) for requirement in self.requirements)
+        for requirement in self.requirements:  # noqa: SIM110 - A generator would double the time of this hot call.
+            if not requirement.accepts(labels.get(requirement.key)):
+                return False
+        return True
 
 
 NOTHING = Selector((Requirement("", "In", ()),))

@@ -115,10 +115,12 @@ class InterPodAffinity(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
 
     def _company_changed(self, pod: PodInfo, event: ClusterEvent) -> bool:
         objects, old, new = self.handle.objects, event.old, event.new
-        if required := [term for term in terms_of(pod) if term.kind is Kind.AFFINITY]:
-            query = self._matching_all(required)
-            if new and query.matches(new) and not (old and query.matches(old)):
+        if new and pod.pod.spec.affinity.pod_affinity.required:
+            query = self._matching_all([term for term in terms_of(pod) if term.kind is Kind.AFFINITY])
+            if query.matches(new) and not (old and query.matches(old)):
                 return True
+        if old is None:
+            return False
 
         def repels(one: PodInfo | None, other: PodInfo | None) -> bool:
             terms = terms_of(one) if one else ()

@@ -2,8 +2,6 @@
 
 from collections.abc import Hashable
 
-import numpy as np
-
 from scheduler_core.arrays import Scores
 from scheduler_core.cache import NodeView, PodInfo
 from scheduler_core.config.args import NodeResourcesFitArgs
@@ -33,10 +31,10 @@ class NodeResourcesFit(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
 
     def filter(self, state: CycleState, pod: PodInfo, nodes: NodeView) -> Verdicts:
         for resource, request in self._checked(pod).items():
-            short = nodes.free(resource) < request
-            if not np.count_nonzero(short):
+            free = nodes.free(resource)
+            if not len(free) or free[free.argmin()] >= request:
                 continue
-            reason = shortage_reason(resource)
+            short, reason = free < request, shortage_reason(resource)
             if resource != PODS:
                 too_small = nodes.allocatable(resource) < request
                 yield too_small, Rejection(reason, unresolvable=True)

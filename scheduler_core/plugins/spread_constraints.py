@@ -32,6 +32,8 @@ class Constraint(NamedTuple):
 
 def constraints_of(pod: PodInfo, action: str, args: PodTopologySpreadArgs, objects: ObjectStore) -> list[Constraint]:
     meta, own = pod.pod.metadata, pod.pod.spec.topology_spread_constraints
+    if not (own or meta.owner_references or objects.of(Service)):
+        return []  # The defaults are for pods that have siblings.
     defaults = SYSTEM_DEFAULTS if args.defaulting_type == "System" else args.default_constraints
     if not (rules := [rule for rule in own or defaults if rule.when_unsatisfiable == action]):
         return []
