@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 
 from scheduler_core.cache import PodInfo
+from scheduler_core.durations import go_duration
 from scheduler_core.environment import Clock
 
 
@@ -62,5 +63,5 @@ class WaitingPods:
         for waiting in list(self._timed.values()):
             plugin, deadline = min(waiting.deadlines.items(), key=lambda item: item[1])
             if deadline <= self.clock.now:
-                waited = f"{deadline - waiting.since:.6g}s"
+                waited = go_duration(deadline - waiting.since)
                 waiting.reject(plugin, f"rejected due to timeout after waiting {waited} at plugin {plugin}")

@@ -8,6 +8,8 @@ import pytest
 import yaml
 
 from scheduler_core.config import as_v1, load_config
+from scheduler_core.config.checks import parse_duration
+from scheduler_core.durations import go_duration
 from tests.config.documents import ACCEPTED, REFUSED
 from tests.support.control_plane import LOOPBACK, program
 
@@ -58,3 +60,11 @@ def test_both_put_the_same_in_force(rewritten, name):
 def test_both_refuse_the_same(rewritten):
     assert rewritten(ACCEPTED["bare"]) is not None
     assert [cause for cause, document in REFUSED.items() if rewritten(document) is not None] == []
+
+
+def test_durations_are_spelt_as_go_spells_them(rewritten):
+    """kube-scheduler ships no Permit plugin, whose timeout it would print. It prints an extender's the same way."""
+    given = ["250us", "1500us", "0.5s", "1s", "2.25s", "10s", "60s", "90s", "600.000001s", "3600s", "3725.5s"]
+    extenders = [{"urlPrefix": "http://extender.invalid", "httpTimeout": each} for each in given]
+    theirs = [each["httpTimeout"] for each in rewritten(ACCEPTED["bare"] | {"extenders": extenders})["extenders"]]
+    assert [go_duration(parse_duration(each, "")) for each in given] == theirs

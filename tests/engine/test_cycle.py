@@ -87,7 +87,8 @@ def test_a_pod_waiting_at_permit_holds_its_room_but_not_the_queue():
 
 def test_a_wait_that_runs_out_gives_the_room_to_another():
     world, _ = with_probe(node("a"), pod("p", "3"), pod("large", "2"), permit=Wait(60))
-    assert "rejected due to timeout after waiting 1" in world.run(61).attempts("p")[0].message.replace("60s", "1m0s")
+    message = "0/1 nodes are available: 1 rejected due to timeout after waiting 1m0s at plugin Probe."
+    assert world.run(61).attempts("p")[0].message == message
     assert world.node_of("large") == "a"
 
 
