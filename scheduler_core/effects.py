@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from scheduler_core.objects.pod import Pod
+from scheduler_core.objects.storage import PersistentVolume, PersistentVolumeClaim
 
 
 class Bind(NamedTuple):
@@ -11,6 +12,20 @@ class Bind(NamedTuple):
     pod: Pod
     node: str
     by_extender: bool = False  # An extender has made the binding, so a real cluster has only to answer.
+
+
+class BindVolumes(NamedTuple):
+    """Asks the cluster's volume controller for a pod's volumes. Each object is given as it must become.
+
+    A volume has gained `spec.claimRef` and perhaps the annotation `pv.kubernetes.io/bound-by-controller`; one that
+    another claim has taken meanwhile must not be written. A claim has gained `volume.kubernetes.io/selected-node`.
+    Only a failure is answered, through `Scheduler.volume_binding_failed`: success shows in the claims.
+    """
+
+    pod: Pod
+    node: str
+    volumes: tuple[PersistentVolume, ...]
+    claims: tuple[PersistentVolumeClaim, ...]
 
 
 class Preempt(NamedTuple):
@@ -31,4 +46,4 @@ class ClearNomination(NamedTuple):
     pod: Pod
 
 
-Effect = Bind | Preempt | ReportFailure | ClearNomination
+Effect = Bind | BindVolumes | Preempt | ReportFailure | ClearNomination

@@ -78,6 +78,9 @@ class Scheduler:
     def binding_done(self, pod: Pod, error: str = "") -> None:
         self._tell(self._answer_binding, pod, error)
 
+    def volume_binding_failed(self, pod: Pod, error: str) -> None:
+        self._tell(self._fail_volume_binding, pod, error)
+
     def tick(self) -> None:
         """Does what has fallen due: the queue's flushes, and the expiry of waits and of assumed pods."""
         if self.current is None:
@@ -144,6 +147,11 @@ class Scheduler:
         waiting = self.handle.waiting.get(pod.full_name)
         if waiting is not None and waiting.pod.uid == pod.metadata.uid:
             waiting.reject(CLUSTER, error) if error else waiting.allow(CLUSTER)
+
+    def _fail_volume_binding(self, pod: Pod, error: str) -> None:
+        waiting = self.handle.waiting.get(pod.full_name)
+        if waiting is not None and waiting.pod.uid == pod.metadata.uid and "VolumeBinding" in waiting.deadlines:
+            waiting.reject("VolumeBinding", f"binding volumes: {error}")
 
     def _tell(self, handler: Callable[..., None], *arguments: Any) -> None:
         self._inbox.append((handler, arguments))
