@@ -43,6 +43,11 @@ services:
     <<: [*ksched, *after-prepare]
     command: ["celery", "--app", "kschedweb.celery", "worker", "--without-gossip", "--without-mingle"]
 
+  # Searches for fixes, and other long work, apart from the scheduling loops.
+  jobs:
+    <<: [*ksched, *after-prepare]
+    command: ["celery", "--app", "kschedweb.jobs.celery", "worker", "--without-gossip", "--without-mingle"]
+
   postgres:
     image: postgres:15
     restart: unless-stopped

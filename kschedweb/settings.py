@@ -60,6 +60,7 @@ INSTALLED_APPS = [
     "kschedweb.access",
     "kschedweb.runtime",
     "kschedweb.history",
+    "kschedweb.jobs",
     "kschedweb.dashboard",
     "django.contrib.admin",
     "django.contrib.auth",
@@ -147,6 +148,8 @@ LOGGING = {
         "django": {"handlers": [], "level": LOG_LEVEL.upper()},
         # A 4xx is for the caller to read, and a 503 is how /readyz says "not yet".
         "django.request": {"filters": ["crashes"]},
+        # The caller is told, and anybody can cause it.
+        "django.security.DisallowedHost": {"level": "CRITICAL"},
         # It prints a traceback each second while Redis is away; Celery reports the same loss in a line.
         "channels_redis": {"level": "CRITICAL"},
     },

@@ -1,9 +1,12 @@
-"""A child of `ksched up`: `python -m kschedweb.runtime.child web FD`, or `... worker NAME`."""
+"""A child of `ksched up`: `python -m kschedweb.runtime.child web FD`, `... worker NAME` or `... jobs NAME`."""
 
 import os
+import signal
 import sys
 import threading
 import warnings
+from collections.abc import Callable
+from importlib import import_module
 
 # daphne's default of 8 KiB would cut a large import into tens of thousands of messages.
 REQUEST_CHUNK_BYTES = 2**20
@@ -31,14 +34,31 @@ def serve(listening_fd: str) -> None:
     Server(application, endpoints=[endpoint], request_buffer_size=REQUEST_CHUNK_BYTES, server_name="ksched").run()
 
 
-def work(name: str) -> None:
-    from kschedweb.celery import app
+def work(name: str, module: str = "kschedweb.celery") -> None:
+    from celery import signals
 
+    app = import_module(module).app
+    # Celery installs its own handler as it starts, so ours comes after.
+    signals.worker_ready.connect(lambda **_: signal.signal(signal.SIGTERM, _end_at_once), weak=False)
     # The user chose who runs `ksched up`, and has no --uid option to follow this advice with.
     warnings.filterwarnings("ignore", "(?s).*superuser privileges")
     app.start(["--quiet", "worker", "--hostname", name, "--without-gossip", "--without-mingle", "--without-heartbeat"])
 
 
+def run_jobs(name: str) -> None:
+    work(name, "kschedweb.jobs.celery")
+
+
+def _end_at_once(*_: object) -> None:
+    """Celery's own shutdown idles for three seconds in its polling loops, after our clusters have let go."""
+    from celery import signals
+
+    signals.worker_shutting_down.send(sender=None)
+    signals.worker_shutdown.send(sender=None)
+    os._exit(0)
+
+
 if __name__ == "__main__":
     die_with_parent()
-    {"web": serve, "worker": work}[sys.argv[1]](sys.argv[2])
+    roles: dict[str, Callable[[str], None]] = {"web": serve, "worker": work, "jobs": run_jobs}
+    roles[sys.argv[1]](sys.argv[2])

@@ -1,4 +1,4 @@
-"""`ksched up`: prepares the database, then runs daphne and a Celery worker until it is told to stop.
+"""`ksched up`: prepares the database, then runs daphne and two Celery workers until it is told to stop.
 
 Django is imported late here, since its settings must be checked, and the data folder locked, before the models load.
 """
@@ -49,6 +49,7 @@ def launch(wishes: Wishes, *, port: int, open_browser: bool) -> None:
                 webbrowser.open(link)
 
         children = [Child("web", str(listener.fileno()), pass_fds=[listener.fileno()]), Child("worker", worker_name)]
+        children.append(Child("jobs", f"jobs-{worker_name}"))
         try:
             threading.Thread(target=_when_ready, args=(port, announce), daemon=True).start()
             _supervise(children, lambda: startup.forget_worker(worker_name))

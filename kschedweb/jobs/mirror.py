@@ -1,0 +1,132 @@
+"""A copy of a cluster in a scheduler that never runs a cycle, moved between revisions by reading only what differs.
+
+What stood at a committed revision never changes, so no read here needs a transaction or holds up a writer.
+"""
+
+import time
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import msgspec
+from django.db.models import F, Q, QuerySet
+
+from kschedweb.history.models import Decision, ObjectVersion
+from kschedweb.runtime.models import Cluster
+from scheduler_core.config import load_config
+from scheduler_core.environment import Clock
+from scheduler_core.errors import NotFoundError
+from scheduler_core.objects.kinds import decode_object
+from scheduler_core.objects.meta import KubeObject, ObjectKey
+from scheduler_core.objects.sharing import SharedParts
+from scheduler_core.scheduler import Scheduler
+
+Report = Callable[[float | None, str | None], None]
+
+_REPORT_EVERY = 2000
+
+
+class _Position(msgspec.Struct):
+    revision: int = 0
+
+
+class _Version(NamedTuple):
+    since: int
+    row_id: int
+    ordinal: int
+
+
+def latest_revision(cluster: Cluster) -> int:
+    """Of the commit that wrote this row of the cluster."""
+    return msgspec.json.decode(cluster.progress or b"{}", type=_Position).revision
+
+
+class Mirror:
+    """Whoever changes `scheduler` must undo that."""
+
+    def __init__(self, cluster: Cluster, revision: int, report: Report) -> None:
+        self._cluster_id, self._identity = cluster.pk, _identity(cluster)
+        self._versions: dict[ObjectKey, _Version] = {}
+        self._last_row = 0  # Whatever is newer than `revision` has a higher id.
+        self.revision = revision
+        self.config = load_config(cluster.config)
+        self.scheduler = Scheduler(self.config, clock=Clock(time.time()))
+        self.scheduler.load(self._read(self._rows().filter(_standing_at(revision)), report))
+        self._forget_traces()
+
+    def objects(self) -> list[KubeObject]:
+        """In the order of their creation, as a new sandbox needs them."""
+        return sorted(self.scheduler.handle.objects, key=lambda obj: self._versions[obj.key].ordinal)
+
+    def move(self, cluster: Cluster, revision: int, report: Report) -> bool:
+        """False if it cannot get there, and must be thrown away."""
+        if _identity(cluster) != self._identity:
+            return False
+        if revision == self.revision:
+            return True
+        origin = self.revision
+        if revision > origin:
+            ended = self._rows().filter(until__gt=origin, until__lte=revision)
+            gone = [ObjectKey(*key) for key in ended.values_list("kind", "namespace", "name").distinct()]
+            # Ids rise with `since`, which has no index. The sum keeps the database from walking the cluster's index.
+            newer = ObjectVersion.objects.alias(owner=F("cluster") + 0).filter(pk__gt=self._last_row, owner=cluster.pk)
+            come = newer.filter(_standing_at(revision), since__gt=origin)
+        else:
+            gone = [key for key, version in self._versions.items() if version.since > revision]
+            come = self._rows().filter(since__lte=revision, until__gt=revision, until__lte=origin)
+        for key in gone:
+            self._versions.pop(key, None)
+        if revision < origin:
+            self._last_row = max((version.row_id for version in self._versions.values()), default=0)
+        arrivals = self._read(come, report)
+        for key in gone:
+            if key not in self._versions:
+                self.scheduler.remove(key)
+        for obj in arrivals:
+            self.scheduler.put(obj)
+        self.revision, self.scheduler.clock.now = revision, time.time()
+        self._forget_traces()
+        # History that was pruned meanwhile may have held deletions that this copy never saw.
+        return revision < origin or origin >= _oldest_revision(cluster)
+
+    def _rows(self) -> QuerySet[ObjectVersion]:
+        return ObjectVersion.objects.filter(cluster=self._cluster_id)
+
+    def _read(self, rows: QuerySet[ObjectVersion], report: Report) -> Iterable[KubeObject]:
+        found, shared = [], SharedParts()
+        for since, row_id, ordinal, body in rows.values_list("since", "pk", "ordinal", "body").iterator():
+            obj = shared.of(decode_object(bytes(body)))
+            found.append((ordinal, obj))
+            self._versions[obj.key] = _Version(since, row_id, ordinal)
+            self._last_row = max(self._last_row, row_id)
+            if len(found) % _REPORT_EVERY == 0:
+                report(None, f"reading the cluster: {len(found):,} objects so far")
+        return [obj for _, obj in sorted(found, key=lambda pair: pair[0])]
+
+    def _forget_traces(self) -> None:
+        self.scheduler.revision = self.revision
+        self.scheduler.decisions.clear()
+        self.scheduler.queue.lanes.transitions.clear()
+        self.scheduler.handle.effects.clear()
+
+
+def check_revision(cluster: Cluster, revision: int) -> None:
+    if not 0 <= revision <= latest_revision(cluster):
+        raise NotFoundError(f"the cluster {cluster.name} has not reached revision {revision}")
+    if revision < _oldest_revision(cluster):
+        raise NotFoundError(f"the cluster {cluster.name} no longer has its history at revision {revision}")
+
+
+def _oldest_revision(cluster: Cluster) -> int:
+    """The first that is sure to be whole. Pruning keeps whatever the oldest decision saw."""
+    if not cluster.history_cap:
+        return 0
+    return Decision.objects.filter(cluster=cluster).order_by("pk").values_list("revision", flat=True).first() or 0
+
+
+def _identity(cluster: Cluster) -> object:
+    """The fencing token rises when a cluster is reset, after which its revisions start again."""
+    return cluster.fence, cluster.config
+
+
+def _standing_at(revision: int) -> Q:
+    return Q(since__lte=revision) & (Q(until=None) | Q(until__gt=revision))
