@@ -1,0 +1,1 @@
+"""The Cycle screen: any past decision, and the live stepper."""

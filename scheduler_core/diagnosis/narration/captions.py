@@ -1,0 +1,93 @@
+"""A sentence for each step of a cycle."""
+
+from scheduler_core.diagnosis.narration.funnel import Funnel
+from scheduler_core.diagnosis.narration.standings import Field
+from scheduler_core.diagnosis.narration.steps import Step, plugins_in
+from scheduler_core.diagnosis.narration.words import count, listed
+from scheduler_core.records import Decision, Outcome, Stage
+
+
+def caption(decision: Decision, step: Step, funnel: Funnel | None) -> str:
+    """`decision` is the record as far as the step."""
+    node = decision.selected
+    if decision.outcome is not Outcome.SCHEDULED and (step.stage is not Stage.POST_FILTER or not decision.rejectors):
+        return f"The attempt ends here: {decision.message.rstrip('.')}."
+    match step.stage:
+        case Stage.POP:
+            return f"The pod leaves the active queue for attempt {decision.attempt}, and the cycle takes its snapshot."
+        case Stage.PRE_FILTER if decision.filtering and decision.filtering.pre_filter_message:
+            return f"The pod is turned away from every node: {decision.filtering.pre_filter_message}."
+        case Stage.PRE_FILTER:
+            return "Each filter works out what the pod needs. Those with nothing to check are skipped."
+        case Stage.FILTER:
+            return _filtered(step, funnel)
+        case Stage.POST_FILTER if decision.victims:
+            victims = listed(decision.victims, 3)
+            return f"Preemption evicts {victims}. The pod is nominated to {decision.nominated_node}, and waits."
+        case Stage.POST_FILTER:
+            return "No room is made. The pod waits among the unschedulable for an event that may help it."
+        case Stage.SCORE:
+            return _scored(decision, step)
+        case Stage.SELECT if decision.scoring and (tied := Field(decision, decision.scoring).tied) > 1:
+            return f"{tied:,} nodes tie for first place, and the lot falls on {node}."
+        case Stage.SELECT:
+            return f"{node} is chosen."
+        case Stage.RESERVE:
+            return f"The cache assumes the pod on {node}, so that later cycles count it there. Nothing is bound yet."
+        case Stage.PERMIT:
+            return "Plugins may hold the pod here, as for a gang. Nothing is bound yet."
+        case Stage.PRE_BIND:
+            return "Plugins prepare what the pod needs on the node, such as its volumes. Nothing is bound yet."
+    return f"The cluster is asked to bind the pod to {node}."
+
+
+def is_skipped(decision: Decision, stage: Stage) -> bool:
+    if stage is Stage.FILTER:
+        return decision.filtering is None or bool(decision.filtering.pre_filter_message)
+    return stage is Stage.SCORE and decision.scoring is None
+
+
+def work_of(decision: Decision, stage: Stage) -> str:
+    """What a stage's time went on."""
+    plugins = plugins_in(decision, stage)
+    if extenders := [name for name in plugins if name.startswith("Extender ")]:
+        return f"includes the wait for {listed(extenders)}"
+    if stage is Stage.POP:
+        return "bringing the snapshot up to date"
+    if stage is Stage.POST_FILTER and decision.preemption:
+        return f"trying evictions on up to {count(decision.preemption.searched, 'node')}"
+    if plugins and (filtering := decision.filtering):
+        nodes = filtering.examined if stage is Stage.FILTER else filtering.feasible
+        return f"{count(len(plugins), 'plugin')} on {count(len(nodes), 'node')}"
+    return ""
+
+
+def _filtered(step: Step, funnel: Funnel | None) -> str:
+    if funnel is None:
+        return "Skipped: the cluster has no nodes."
+    if not step.plugin:
+        examined = count(funnel.examined, "examined node" if funnel.sampling else "node")
+        if not funnel.left:
+            return f"No node fits, of {examined}."
+        return f"Of {examined}, {funnel.left:,} {'fits' if funnel.left == 1 else 'fit'}."
+    gate = funnel.gates[-1]
+    if not gate.dropped:
+        return (
+            f"{gate.plugin} passes {count(gate.left, 'node')}." if gate.left else f"No node is left for {gate.plugin}."
+        )
+    reasons = listed([f"{drop.nodes:,} {drop.plain}" for drop in gate.drops], 3)
+    return f"{gate.plugin} turns away {count(gate.dropped, 'node')} ({reasons}), which leaves {gate.left:,}."
+
+
+def _scored(decision: Decision, step: Step) -> str:
+    if (scoring := decision.scoring) is None:
+        return "Skipped: with one node left there is nothing to compare."
+    field = Field(decision, scoring)
+    lead = f"{field.tied:,} nodes lead" if field.tied > 1 else f"{field.names[field.leader]} leads"
+    if not step.plugin:
+        return f"{count(len(scoring.plugins), 'plugin')} scored {len(field.names):,} nodes. {lead} with {field.best}."
+    scores = scoring.plugins[-1]
+    lowest, highest = int(scoring.weighted(scores).min()), int(scoring.weighted(scores).max())
+    if lowest == highest:
+        return f"{scores.plugin} gives every node {count(lowest, 'point')}, which sets none apart."
+    return f"{scores.plugin} gives {lowest} to {highest} points, at weight {scores.weight}. {lead} with {field.best}."

@@ -1,0 +1,130 @@
+"""The candidates for preemption, side by side under the rules that choose among them."""
+
+import math
+import re
+from datetime import UTC, datetime
+
+from scheduler_core.diagnosis.narration.scene import Scene
+from scheduler_core.diagnosis.narration.words import Told, count
+from scheduler_core.diagnosis.plain_words import plain_reason
+from scheduler_core.plugins.preemption.choice import ONLY_CANDIDATE, RULES, TIE, ranked
+from scheduler_core.plugins.preemption.dry_run import NO_VICTIMS
+from scheduler_core.plugins.preemption.plugin import NOT_HELPFUL
+from scheduler_core.records import Candidate, Decision, Resident
+
+CANDIDATES = 5
+MOST_BUDGETS = 10
+# Along `choice.RULES`.
+MEASURES = ("Budgets broken", "Highest priority", "Priority sum", "Victims", "Victim started")
+_HOPELESS = {
+    NO_VICTIMS: "with no pod of lower priority",
+    NOT_HELPFUL: "where no eviction would change the verdict",
+}
+
+
+class Tenant(Told):
+    pod: str
+    priority: int
+    budgets: tuple[str, ...]  # Those that its going would break.
+
+
+class Option(Told):
+    node: str
+    rank: int
+    measures: list[str]
+    victims: list[Tenant]
+    reprieved: list[Tenant]
+    lost_on: int | None  # The first measure on which it is worse than the chosen node.
+
+
+class Budget(Told):
+    name: str
+    terms: str
+    broken: bool  # On the chosen node.
+
+
+class Eviction(Told):
+    searched: int
+    candidates: int
+    options: list[Option]
+    rule: str
+    why: str
+    budgets: list[Budget]
+    obstacles: list[str]  # Where it found no candidate.
+    measures: tuple[str, ...] = MEASURES
+
+
+def eviction_of(decision: Decision, scene: Scene, picked: str) -> Eviction | None:
+    """None unless a PostFilter plugin had its say."""
+    preemption, (_, _, note) = decision.preemption, decision.message.partition(" preemption: ")
+    if preemption is None or not preemption.candidates:
+        if not note:
+            return None
+        searched, obstacles = preemption.searched if preemption else 0, _obstacles(note, scene)
+        why = "Evicting pods would not make room." if obstacles else f"No preemption: {note.rstrip('.')}."
+        return Eviction(searched, 0, [], "", why, [], obstacles)
+    chosen, *others = candidates = preemption.candidates
+    options = [
+        Option(each.node, rank, _measures(each), _tenants(each.victims), _tenants(each.reprieved), _lost(chosen, each))
+        for rank, each in enumerate(candidates, start=1)
+        if rank <= CANDIDATES or each.node == picked
+    ]
+    why = f"{chosen.node} is the only candidate."
+    if preemption.rule != ONLY_CANDIDATE and others:
+        why = f"{chosen.node} beats {others[0].node}: {comparison(chosen, others[0], preemption.rule)}."
+    return Eviction(preemption.searched, len(candidates), options, preemption.rule, why, _budgets(options, scene), [])
+
+
+def comparison(chosen: Candidate, other: Candidate, rule: str = "") -> str:
+    """Why the first was preferred."""
+    rule = rule or ranked([chosen, other])[1]
+    if rule == TIE:
+        return "they are equal by every rule, and the search, which starts at a random node, met it first"
+    if rule not in RULES:
+        return rule
+    ours, theirs = (_measures(each)[RULES.index(rule)] for each in (chosen, other))
+    if rule == RULES[2] and len(chosen.victims) != len(other.victims):
+        # Each victim's priority is raised by 2^31 before the sum, so the shorter list wins whatever its priorities.
+        victims = f"{count(len(chosen.victims), 'victim')} against {len(other.victims)}"
+        return f"the rule is “{rule}”, in which each victim also counts 2³¹: {victims}"
+    return f"the rule is “{rule}”, {ours} against {theirs}"
+
+
+def _lost(chosen: Candidate, other: Candidate) -> int | None:
+    rule = ranked([chosen, other])[1]
+    return RULES.index(rule) if rule in RULES else None
+
+
+def _measures(candidate: Candidate) -> list[str]:
+    victims, started = candidate.victims, candidate.victims[0].start_time
+    numbers = (candidate.violations, victims[0].priority, sum(victim.priority for victim in victims), len(victims))
+    start = f"{datetime.fromtimestamp(started, UTC):%Y-%m-%d %H:%M:%S}" if math.isfinite(started) else "unknown"
+    return [*(f"{number:,}" for number in numbers), start]
+
+
+def _tenants(residents: list[Resident]) -> list[Tenant]:
+    return [Tenant(each.pod, each.priority, each.budgets) for each in residents]
+
+
+def _budgets(options: list[Option], scene: Scene) -> list[Budget]:
+    names = dict.fromkeys(name for each in options for pod in each.victims + each.reprieved for name in pod.budgets)
+    broken, budgets = {name for victim in options[0].victims for name in victim.budgets}, []
+    for name in list(names)[:MOST_BUDGETS]:
+        terms = []
+        if budget := scene.budget(name):
+            limits = {"minAvailable": budget.spec.min_available, "maxUnavailable": budget.spec.max_unavailable}
+            terms = [f"{key} {value}" for key, value in limits.items() if value is not None]
+            if budget.status:
+                terms.append(f"{count(budget.status.disruptions_allowed, 'disruption')} allowed")
+        budgets.append(Budget(name, ", ".join(terms), name in broken))
+    return budgets
+
+
+def _obstacles(note: str, scene: Scene) -> list[str]:
+    """From kube-scheduler's sentence, which is all that the record keeps of a search that found nothing."""
+    requests = scene.pod.requests if scene.pod else {}
+    return [
+        f"{count(int(number), 'node')} "
+        + _HOPELESS.get(reason, f"still {plain_reason(reason, requests)} with every pod of lower priority gone")
+        for number, reason in re.findall(r"(\d+) (.+?)(?=, \d+ |\.$)", note.partition("available: ")[2])
+    ]

@@ -1,0 +1,98 @@
+"""The score bars: the best nodes, and what each plugin gave them."""
+
+import numpy as np
+
+from scheduler_core.diagnosis.narration.words import Told
+from scheduler_core.records import Decision, Scoring
+
+BARS = 8
+HISTOGRAM_BINS = 40
+
+
+class Scorer(Told):
+    plugin: str
+    weight: int
+    even: int | None  # The points that it gave to every node, if it told none apart.
+
+
+class Bar(Told):
+    node: str
+    rank: int  # Nodes that tie share one.
+    total: int
+    behind: int
+    points: list[int]  # Along the scorers.
+    chosen: bool
+
+
+class Bin(Told):
+    lowest: int
+    highest: int
+    nodes: int
+
+
+class Standings(Told):
+    scored: int
+    scorers: list[Scorer]
+    bars: list[Bar]
+    tied: int  # For first place.
+    margin: int | None  # Over the best node that did not tie.
+    histogram: list[Bin]  # Of the totals, where there are more nodes than bars.
+
+
+class Field:
+    """A record's scores, by node name."""
+
+    def __init__(self, decision: Decision, scoring: Scoring) -> None:
+        assert decision.filtering is not None
+        self.scoring = scoring
+        self.names = [decision.nodes[row] for row in decision.filtering.feasible.tolist()]
+        self.best = int(scoring.totals.max())
+        self.tied = int((scoring.totals == self.best).sum())
+        chosen = decision.selected
+        self.leader = self.names.index(chosen) if chosen in self.names else int(scoring.totals.argmax())
+
+    def total(self, position: int) -> int:
+        return int(self.scoring.totals[position])
+
+    def rank(self, position: int) -> int:
+        return int((self.scoring.totals > self.total(position)).sum()) + 1
+
+    def points(self, position: int) -> list[int]:
+        return [int(self.scoring.weighted(scores)[position]) for scores in self.scoring.plugins]
+
+    def runner_up(self) -> int:
+        return self.scoring.ranking(self.leader, 2)[-1]
+
+
+def standings_of(decision: Decision, picked: str) -> Standings | None:
+    if (scoring := decision.scoring) is None:
+        return None
+    field, totals = Field(decision, scoring), scoring.totals
+    shown, lower = scoring.ranking(field.leader, BARS), totals[totals < field.best]
+    if len(lower) and field.tied >= BARS:  # Bars that are all alike would not show what winning took.
+        shown[BARS // 2 :] = [at for at in scoring.ranking(field.leader) if totals[at] < field.best][: BARS // 2]
+    if picked in field.names and field.names.index(picked) not in shown:
+        shown.append(field.names.index(picked))
+    bars = [
+        Bar(name, field.rank(at), field.total(at), field.best - field.total(at), field.points(at), chosen)
+        for at in sorted(dict.fromkeys(shown), key=field.rank)
+        for name in [field.names[at]]
+        for chosen in [name == decision.selected]
+    ]
+    scorers = [
+        Scorer(scores.plugin, scores.weight, int(column[0]) if column.min() == column.max() else None)
+        for scores in scoring.plugins
+        for column in [scoring.weighted(scores)]
+    ]
+    margin = field.best - int(lower.max()) if len(lower) else None
+    histogram = _histogram(scoring) if len(totals) > BARS and len(lower) else []
+    return Standings(len(totals), scorers, bars, field.tied, margin, histogram)
+
+
+def _histogram(scoring: Scoring) -> list[Bin]:
+    """From the lowest totals to the highest."""
+    best, behind = int(scoring.totals.max()), scoring.totals.max() - scoring.totals
+    width = int(behind.max()) // HISTOGRAM_BINS + 1
+    counts, worst = np.bincount(behind // width).tolist(), int(scoring.totals.min())
+    bins = [Bin(max(best - (at + 1) * width + 1, worst), best - at * width, nodes) for at, nodes in enumerate(counts)]
+    return bins[::-1]

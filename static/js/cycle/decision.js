@@ -1,0 +1,5 @@
+// A past decision.
+
+import { start } from "./screen.js";
+
+start();

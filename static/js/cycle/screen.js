@@ -1,0 +1,100 @@
+// The server draws the Cycle screen for any step and node in the URL. This swaps it in place, and adds the keys.
+
+import { toast } from "../shared/dom.js";
+import { localizeTimes } from "../shared/format.js";
+
+const MOVES = { ArrowLeft: "back", ArrowRight: "forward", Home: "first", End: "last" };
+// A key that is held down must not leave a long tail of steps behind it.
+const MOST_WAITING = 6;
+const LEAST_SHOWN_PX = 160;
+
+let pending = Promise.resolve();
+let actionsWaiting = 0;
+
+/** Runs actions one after another, so that each starts from the screen that the last one left. */
+export function inTurn(action) {
+  actionsWaiting++;
+  pending = pending
+    .then(action)
+    .catch((error) => toast(error.message, "bad"))
+    .finally(() => actionsWaiting--);
+}
+
+/** `query` is like `?step=Filter&node=a`. With `remember`, the browser's Back returns to the present view. */
+export async function show(query, { remember = false } = {}) {
+  const url = location.pathname + (query === "?" ? "" : query);
+  const response = await fetch(url).catch(() => null);
+  if (!response) throw new Error("The server does not answer.");
+  if (response.redirected) return location.assign(url);
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  const fresh = page.getElementById("screen");
+  if (!fresh) throw new Error(page.querySelector(".lead")?.textContent ?? `The server answered ${response.status}.`);
+  history[remember ? "pushState" : "replaceState"](null, "", url);
+  swap(fresh, remember);
+}
+
+function swap(fresh, picked) {
+  const old = document.getElementById("screen");
+  const focused = old.contains(document.activeElement) ? document.activeElement : null;
+  localizeTimes(fresh);
+  old.replaceWith(fresh);
+  if (focused) {
+    const links = [...fresh.querySelectorAll("a")];
+    const twin = focused.id ? document.getElementById(focused.id) : links.find((link) => link.href === focused.href);
+    if (twin && focused.matches("input") && !picked) twin.value = focused.value;
+    twin?.focus({ preventScroll: true });
+  }
+  const news = document.getElementById(picked ? "why-text" : "caption");
+  document.getElementById("announcer").textContent = news?.textContent ?? "";
+  const changed = picked ? document.getElementById("verdict") : fresh.querySelector(".gate.now, #scores:has(.now)");
+  if (changed && !isInSight(changed)) changed.scrollIntoView({ block: "nearest" });
+}
+
+function isInSight(element) {
+  const { top } = element.getBoundingClientRect();
+  return top >= document.querySelector(".rail").getBoundingClientRect().bottom && top < innerHeight - LEAST_SHOWN_PX;
+}
+
+/**
+ * `pastTheEnd(move)` hears a move forward from the last step that there is.
+ * `keys` maps further keys to actions.
+ */
+export function start({ pastTheEnd = () => {}, keys = {} } = {}) {
+  const move = (name) => {
+    if (actionsWaiting >= MOST_WAITING) return;
+    inTurn(() => {
+      const query = document.getElementById("replay")?.dataset[name];
+      return query ? show(query) : name.startsWith("forward") && pastTheEnd(name);
+    });
+  };
+
+  document.addEventListener("click", (event) => {
+    const link = event.target.closest("a[data-view]");
+    if (link && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
+      event.preventDefault();
+      inTurn(() => show(link.getAttribute("href"), { remember: link.matches(".pick") }));
+    }
+    const button = event.target.closest("[data-move]");
+    if (button) move(button.dataset.move);
+  });
+
+  document.addEventListener("submit", (event) => {
+    if (event.target.id !== "picker") return;
+    event.preventDefault();
+    const query = `?${new URLSearchParams(new FormData(event.target))}`;
+    inTurn(() => show(query, { remember: true }));
+  });
+
+  document.addEventListener("keydown", (event) => {
+    const { key, target, shiftKey } = event;
+    if (key === "Escape" && target.id === "node") target.blur();
+    if (event.ctrlKey || event.metaKey || event.altKey || target.matches("input, select, textarea")) return;
+    if (key in MOVES) move(MOVES[key] + (shiftKey && key.startsWith("Arrow") ? "_stage" : ""));
+    else if (key === "/") document.getElementById("node")?.focus();
+    else if (key in keys) keys[key]();
+    else return;
+    event.preventDefault();
+  });
+
+  addEventListener("popstate", () => inTurn(() => show(location.search)));
+}
