@@ -4,7 +4,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
+from kschedweb.dashboard.causes import CAUSES
 from kschedweb.dashboard.pages import cluster_for, render_page, visible_clusters
+from kschedweb.runtime.choices import Speed
 
 
 @require_safe
@@ -17,4 +19,4 @@ def home(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def live(request: HttpRequest, name: str) -> HttpResponse:
-    return render_page(request, cluster_for(request, name), "dashboard/live.html")
+    return render_page(request, cluster_for(request, name), "dashboard/live.html", causes=CAUSES, speeds=list(Speed))

@@ -17,7 +17,7 @@ from scheduler_core.clusters.sandbox import Journal
 from scheduler_core.queue import Lane, QueuedPod
 
 # As many pods as a lane shows on a tall screen.
-LANE_HEAD = 8
+LANE_HEAD = 12
 # Enough attempts for their 99th percentile to be steady.
 TIMED_ATTEMPTS = 1000
 

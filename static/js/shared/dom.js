@@ -29,6 +29,15 @@ export function setChildren(element, ...children) {
   element.replaceChildren(...children.flat(Infinity).filter(isPresent));
 }
 
+/** Makes `elements` the children, and moves as few as it can: a moved element loses its focus and its hover. */
+export function arrange(parent, elements) {
+  const wanted = new Set(elements);
+  for (const child of [...parent.childNodes]) if (!wanted.has(child)) child.remove();
+  elements.forEach((element, index) => {
+    if (parent.children[index] !== element) parent.insertBefore(element, parent.children[index] ?? null);
+  });
+}
+
 /** `tone` is good, warn or bad. */
 export function toast(text, tone = "good") {
   const toasts = document.getElementById("toasts");

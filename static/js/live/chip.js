@@ -1,0 +1,61 @@
+// A pod in a lane.
+
+import { el, setChildren, setText } from "../shared/dom.js";
+import { nodeLink, podUrl } from "../shared/links.js";
+
+const CAUSES = JSON.parse(document.getElementById("causes").textContent);
+// A controller ends its pods' names with five random characters, which alone tell replicas apart.
+const TAIL = 5;
+
+/** A link that loses its middle, not its end, when room is short. */
+export function podName(pod, { href = podUrl(pod), extraClass = "" } = {}) {
+  const slash = pod.indexOf("/") + 1;
+  const cut = Math.max(slash, pod.length - TAIL);
+  const head = el("span", {}, el("span", { class: "muted" }, pod.slice(0, slash)), pod.slice(slash, cut));
+  return el("a", { class: `pod-name ${extraClass}`, href, title: pod, "aria-label": pod }, head, el("span", {}, pod.slice(cut)));
+}
+
+export class Chip {
+  #name;
+  #cause = el("span", { class: "cause truncate" });
+  #detail = el("span", { class: "detail truncate" });
+  #countdown = el("span", { class: "countdown", hidden: true });
+  #shown = "";
+  #row = {};
+
+  constructor(pod) {
+    this.pod = pod;
+    this.#name = podName(pod);
+    this.element = el("li", { class: "chip", "data-pod": pod }, this.#name, this.#cause, this.#detail, this.#countdown);
+  }
+
+  /** `lead` is what moved it just before, where it did not rest in between; `stage` is the stepper's. */
+  update(lane, row, { lead, stage } = {}) {
+    this.lane = lane;
+    this.#row = row;
+    const shown = [lane, row.cause, row.node, row.nominatedNode, row.attempts, stage].join();
+    if (shown === this.#shown) return;
+    this.#shown = shown;
+    setText(this.#cause, lead ? `${lead} › ${row.cause}` : row.cause);
+    const standing = `Priority ${row.priority ?? 0}, attempts ${row.attempts ?? 0}`;
+    this.#name.title = `${this.pod}\nHere because ${CAUSES[row.cause] ?? `of ${row.cause}`}\n${standing}`;
+    this.#countdown.hidden = lane !== "backoff";
+    setChildren(this.#detail, detail(lane, row, stage));
+  }
+
+  /** `now` is the simulated time. */
+  countDown(now) {
+    const { since, until } = this.#row;
+    const left = Math.max(until - now, 0);
+    setText(this.#detail, `${left.toFixed(1)} s`);
+    this.#countdown.style.transform = `scaleX(${Math.min(left / (until - since), 1) || 0})`;
+  }
+}
+
+function detail(lane, row, stage) {
+  if (stage) return stage;
+  if (row.node) return ["→ ", nodeLink(row.node)];
+  if (row.nominatedNode) return el("span", { class: "toned", "data-tone": "preempt", title: "Nominated" }, "◆ ", nodeLink(row.nominatedNode));
+  if (lane === "active" && row.priority) return `priority ${row.priority}`;
+  return row.attempts > 1 ? `try ${row.attempts}` : null;
+}

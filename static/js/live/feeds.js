@@ -1,0 +1,120 @@
+// The two lists at the side: why pods are Pending, and the latest decisions.
+
+import { arrange, el, setChildren, setText } from "../shared/dom.js";
+import { count } from "../shared/format.js";
+import { decisionUrl, nodeLink, podUrl } from "../shared/links.js";
+import { podName } from "./chip.js";
+import { animate, at } from "./motion.js";
+
+const VICTIMS_SHOWN = 4;
+const ENTER_MS = 350;
+// A full score bar is the highest total on show, rounded up to this, so that bars seldom change their scale.
+const SCALE_STEP = 100;
+
+export const total = (scores) => Object.values(scores).reduce((sum, score) => sum + score, 0);
+
+/** A list that stands still under the pointer or the keyboard's focus, so that its links can be followed. */
+class Feed {
+  #rows = new Map();
+
+  constructor(list) {
+    this.list = list;
+  }
+
+  get held() {
+    return this.list.matches(":has(> li:hover), :has(:focus-visible)");
+  }
+
+  /** Keeps the row of each item whose key it knows. Returns the rows that are new. */
+  show(items, keyOf, rowOf) {
+    const old = this.#rows;
+    this.#rows = new Map(items.map((item, index) => [keyOf(item, index), old.get(keyOf(item, index)) ?? rowOf(item)]));
+    arrange(this.list, [...this.#rows.values()]);
+    return [...this.#rows].filter(([key]) => !old.has(key)).map(([, row]) => row);
+  }
+}
+
+export class PendingFeed extends Feed {
+  #count = document.getElementById("pending-count");
+
+  draw({ pending }) {
+    setText(this.#count, pending.count ? count(pending.count) : "");
+    if (!this.held) this.show(pending.groups, (group) => JSON.stringify(group), pendingRow);
+  }
+}
+
+export class DecisionFeed extends Feed {
+  #note = document.getElementById("decisions-note");
+  #legend = document.getElementById("plugin-legend");
+  #plugins = "";
+
+  draw({ decisions }, news) {
+    setText(this.#note, this.held ? "held while you read" : news.busy ? "a sample" : "");
+    if (this.held) return;
+    const added = this.show(decisions.toReversed(), (decision) => decision.id, decisionRow);
+    if (!added.length) return;
+    const winners = decisions.map((decision) => decision.scores[decision.node] ?? {});
+    this.list.style.setProperty("--full-score", Math.ceil(Math.max(...winners.map(total), 1) / SCALE_STEP) * SCALE_STEP);
+    this.#drawLegend(winners);
+    if (news.busy || news.fresh || added.length > 3) return;
+    const drop = added.reduce((sum, row) => sum + row.offsetHeight, 0);
+    for (const row of this.list.children) animate(row, [{ transform: at(0, -drop) }, { transform: at(0, 0) }], ENTER_MS);
+  }
+
+  #drawLegend(winners) {
+    const plugins = [...new Set(winners.flatMap((scores) => Object.keys(scores).filter((plugin) => scores[plugin] > 0)))].sort();
+    if (plugins.join() === this.#plugins) return;
+    this.#plugins = plugins.join();
+    const entry = (plugin) =>
+      el("li", { title: plugin }, el("span", { class: "swatch", "data-plugin": plugin }), plugin.replace(/^NodeResources(?=Balanced)/, ""));
+    setChildren(this.#legend, plugins.map(entry));
+  }
+}
+
+function badge(outcome, decisionId, pod) {
+  const label = outcome[0].toUpperCase() + outcome.slice(1);
+  if (decisionId === null) return el("span", { class: "badge", "data-outcome": outcome }, label);
+  const link = { href: decisionUrl(decisionId), title: "Open the decision", "aria-label": `${label}: the decision on ${pod}` };
+  return el("a", { class: "badge", "data-outcome": outcome, ...link }, `${label} ›`);
+}
+
+function pendingRow(group) {
+  const times = el("span", { class: "times", "data-outcome": group.outcome }, `${count(group.count)} ×`);
+  return el(
+    "li",
+    {},
+    el("span", { class: "who" }, times, podName(group.workload, { href: podUrl(group.pod) })),
+    badge(group.outcome, group.decision, group.pod),
+    el("span", { class: "what clamp", title: group.reason }, group.reason),
+  );
+}
+
+function decisionRow(decision) {
+  const marks = { "data-outcome": decision.outcome, "data-node": decision.node ?? decision.nominatedNode };
+  const who = el("span", { class: "who" }, podName(decision.pod));
+  return el("li", marks, who, badge(decision.outcome, decision.id, decision.pod), story(decision));
+}
+
+function story(decision) {
+  if (decision.node) return placement(decision);
+  if (decision.outcome === "preempting") {
+    const victims = decision.victims.slice(0, VICTIMS_SHOWN).map((victim) => podName(victim, { extraClass: "victim" }));
+    const others = decision.victims.length - victims.length;
+    const where = el("span", {}, "on ", nodeLink(decision.nominatedNode));
+    return el("span", { class: "what" }, where, " preempts ", victims, others > 0 && ` and ${count(others)} more`);
+  }
+  const rejected = decision.outcome === "unschedulable" && decision.rejectors.length;
+  const text = rejected ? `Rejected by ${decision.rejectors.join(", ")}` : decision.message;
+  return el("span", { class: "what truncate", title: decision.message }, text);
+}
+
+function placement(decision) {
+  const scores = decision.scores[decision.node];
+  const node = el("span", { class: "truncate" }, "→ ", nodeLink(decision.node));
+  if (!scores) return el("span", { class: "what placement" }, node, el("span", { class: "muted" }, "no scoring needed"));
+  const parts = Object.entries(scores).filter(([, score]) => score > 0);
+  const segment = ([plugin, score]) =>
+    el("span", { "data-plugin": plugin, title: `${plugin} ${score}`, style: { width: `calc(100% * ${score} / var(--full-score))` } });
+  const bar = el("span", { class: "score-bar", role: "img", "aria-label": parts.map((part) => part.join(" ")).join(", ") }, parts.map(segment));
+  return el("span", { class: "what placement" }, node, bar, el("b", { class: "number" }, count(total(scores))));
+}
