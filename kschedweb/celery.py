@@ -31,7 +31,8 @@ if settings.REDIS_URL:
 else:
     _folder = str(settings.DATA_DIR / "broker")
     app.conf.update(
-        broker_url="filesystem://",
+        # The host means nothing, but without one kombu warns.
+        broker_url="filesystem://localhost",
         broker_transport="kschedweb.runtime.broker:Transport",
         broker_transport_options={
             "data_folder_in": _folder,

@@ -62,6 +62,7 @@ INSTALLED_APPS = [
     "kschedweb.history",
     "kschedweb.jobs",
     "kschedweb.dashboard",
+    "kschedweb.debugger",
     "django.contrib.admin",
     "django.contrib.auth",
     "django.contrib.contenttypes",

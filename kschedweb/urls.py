@@ -11,6 +11,8 @@ from kschedweb.api.root import api
 admin.site.site_header = admin.site.site_title = "ksched"
 admin.site.index_title = "Administration"
 
+handler500 = "kschedweb.api.errors.server_error"
+
 urlpatterns = [
     path("healthz", healthz),
     path("readyz", readyz),
@@ -20,4 +22,5 @@ urlpatterns = [
     path("api/v1/", api.urls),
     path("admin/", admin.site.urls),
     path("", include("kschedweb.dashboard.urls")),
+    path("", include("kschedweb.debugger.urls")),
 ]

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from django.http import HttpRequest
-from ninja import Router, Schema
+from ninja import Field, Router, Schema
 
 from kschedweb.runtime.choices import Speed
 from kschedweb.runtime.commands import submit
@@ -34,6 +34,7 @@ class Status(Schema):
     step: Step | None
     seq: int
     running: bool
+    stopped: bool
     error: str
 
     @staticmethod
@@ -46,8 +47,9 @@ class Statuses(Schema):
 
 
 class Order(Schema):
-    action: Literal["pause", "resume", "step", "step-cycle", "speed"]
+    action: Literal["pause", "resume", "step", "step-cycle", "speed", "retry"]
     speed: Speed | None = None
+    pod: str | None = Field(None, pattern=r"^[!-~]+$", max_length=320, description="namespace/name, for `retry`")
 
 
 def cluster_named(name: str) -> Cluster:
@@ -71,7 +73,11 @@ def get_cluster(request: HttpRequest, name: str) -> Cluster:
 def command_cluster(request: HttpRequest, name: str, order: Order) -> Cluster:
     """Answers once the command is carried out and committed."""
     cluster, author = cluster_named(name), request.user.get_username()
-    if order.action != "speed":
+    if order.action == "retry":
+        if order.pod is None:
+            raise InputError("the action retry needs `pod`, as namespace/name")
+        submit(cluster, Command.Action.RETRY, author=author, pod=order.pod)
+    elif order.action != "speed":
         submit(cluster, Command.Action(order.action), author=author)
     elif order.speed is None:
         raise InputError(f"the action speed needs `speed`, one of {', '.join(Speed)}")

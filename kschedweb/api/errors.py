@@ -1,15 +1,30 @@
 """Under /api/, every error is JSON with a `detail`, also those that Django answers before a route is reached."""
 
+import logging
+import sys
 from collections.abc import Callable
 from http import HTTPStatus
 
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.views import defaults
+
+logger = logging.getLogger(__name__)
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
 
 def error_response(status: int, detail: str) -> HttpResponse:
     return JsonResponse({"detail": detail}, status=status)
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    """A database that is away is no fault of ours, and the caller may try again."""
+    error = sys.exception()
+    if isinstance(error, OperationalError | InterfaceError):
+        logger.warning("The database does not answer: %s", " ".join(str(error).split()))
+        return error_response(503, "the database does not answer")
+    return defaults.server_error(request)
 
 
 def json_errors(get_response: Handler) -> Handler:

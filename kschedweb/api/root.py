@@ -8,7 +8,9 @@ from ninja.security import HttpBearer, django_auth
 from kschedweb.access.accounts import user_of_bearer
 from kschedweb.api import clusters, decisions, objects
 from kschedweb.api.errors import error_response
-from kschedweb.runtime.commands import CommandCrashedError, NoWorkerError
+from kschedweb.debugger import api as debugger
+from kschedweb.jobs import api as jobs
+from kschedweb.runtime.commands import CommandCrashedError, NoWorkerError, StoppedError
 from scheduler_core.errors import InputError, NotFoundError
 
 
@@ -19,7 +21,7 @@ class Token(HttpBearer):
 
 # The interactive documentation is off because it loads its scripts from a CDN; /api/v1/openapi.json is served.
 api = NinjaAPI(title="ksched", version="1", urls_namespace="api", auth=[Token(), django_auth], docs_url=None)
-for module in (clusters, objects, decisions):
+for module in (clusters, objects, decisions, jobs, debugger):
     api.add_router("", module.router)
 
 
@@ -29,6 +31,7 @@ def _answer(error_type: type[Exception], status: int) -> None:
 
 _answer(InputError, 400)
 _answer(NotFoundError, 404)
+_answer(StoppedError, 409)
 _answer(CommandCrashedError, 500)
 _answer(NoWorkerError, 503)
 

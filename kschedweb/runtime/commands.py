@@ -21,6 +21,10 @@ class NoWorkerError(KschedError):
     """Nobody took the command. It was not applied and never will be."""
 
 
+class StoppedError(KschedError):
+    """The cluster is stopped, and takes no command."""
+
+
 class CommandCrashedError(KschedError):
     """The engine failed on the command, and the cluster went back to its state before it."""
 
@@ -29,6 +33,8 @@ def submit(
     cluster: Cluster, action: Command.Action, *, author: str, bundle: Bundle | None = None, **arguments: str
 ) -> dict[str, Any]:
     """Returns the command's result once its effects are committed. If it raises a KschedError, there are none."""
+    if cluster.stopped:
+        raise StoppedError(f"the cluster {cluster} is stopped; start it in the admin")
     if not Worker.objects.alive().exists():
         raise NoWorkerError("no worker is running, so nothing was changed")
     encoded = None if bundle is None else msgspec.json.encode(bundle)
@@ -39,7 +45,10 @@ def submit(
 
 
 def outcome(command: Command) -> dict[str, Any]:
-    state, error, result = Command.objects.values_list("state", "error", "result").get(pk=command.pk)
+    row = Command.objects.filter(pk=command.pk).values_list("state", "error", "result").first()
+    if row is None:
+        raise NotFoundError("the cluster was deleted")
+    state, error, result = row
     match state:
         case Command.State.REFUSED:
             raise InputError(error)

@@ -13,9 +13,10 @@ from kschedweb.runtime.models import Cluster, Command
 from scheduler_core.clusters.protocol import HostedCluster
 from scheduler_core.clusters.sandbox import Demo, Pace, Progress, Sandbox
 from scheduler_core.config import load_config
-from scheduler_core.errors import InputError
+from scheduler_core.errors import InputError, NotFoundError
 from scheduler_core.manifests import Bundle, decode_bundle
 from scheduler_core.objects.meta import ObjectKey
+from scheduler_core.queue import Event, Lane
 
 
 class Engine:
@@ -71,6 +72,8 @@ class Engine:
             case Command.Action.STEP_CYCLE:
                 self._pause()
                 self.cluster.step_cycle()
+            case Command.Action.RETRY:
+                return {"summary": self._retry(command.arguments["pod"])}
             case Command.Action.SPEED:
                 self._set_speed(Speed(command.arguments["speed"]))
         return {}
@@ -84,6 +87,27 @@ class Engine:
             "queues": self.cluster.queue_counts(),
             "step": step and {"pod": step.pod, "stage": step.stage.value},
         }
+
+    def reach_end_of_cycle(self) -> bool:
+        """False while somebody is stepping through a cycle, which is theirs to finish."""
+        if not self.paused:
+            self.cluster.finish_cycle()
+        return self.cluster.scheduler.current is None
+
+    def retry_all(self) -> None:
+        """What one configuration turned away, another may place."""
+        queue = self.cluster.scheduler.queue
+        waiting = [key for lane in (Lane.UNSCHEDULABLE, Lane.GATED) for key in queue.lanes.members[lane]]
+        queue.activate(waiting, Event.CONFIGURATION_CHANGE)
+
+    def _retry(self, pod: str) -> str:
+        queue = self.cluster.scheduler.queue
+        if (entry := queue.get(pod)) is None:
+            raise NotFoundError(f"no pod {pod!r} is waiting for a node")
+        queue.activate([pod])
+        if entry.lane is Lane.GATED:
+            raise InputError(f"{pod} is held back by {', '.join(entry.rejectors)}, which a retry does not lift")
+        return f"{pod} will be tried now" if entry.lane is Lane.ACTIVE else f"{pod} is being tried already"
 
     def _pause(self) -> None:
         # Already paused, a cycle in progress is one that somebody is stepping through.

@@ -9,7 +9,7 @@ from django.db import Error as DatabaseError
 from django.db import connection
 
 from kschedweb.runtime.lease import Lease, LeaseLostError
-from kschedweb.runtime.runner import Runner
+from kschedweb.runtime.runner import ReconfiguredError, Runner
 
 logger = logging.getLogger(__name__)
 
@@ -33,6 +33,8 @@ class Keeper:
                     runner = Runner(self._lease)
                     self._well_at = time.monotonic() + RECOVERY_SECONDS
                     runner.run(self._stop, self._nudged, self._note_health)
+                except ReconfiguredError:
+                    continue
                 except LeaseLostError:
                     raise
                 except Exception as error:

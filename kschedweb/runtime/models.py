@@ -5,6 +5,7 @@ import uuid
 from django.core.validators import MinValueValidator, RegexValidator
 from django.db import models
 from django.db.models.functions import Now
+from django.utils import timezone
 
 from kschedweb.runtime.choices import NAME_PATTERN, NAME_RULE, Speed
 
@@ -34,7 +35,8 @@ class ClusterQuerySet(models.QuerySet["Cluster"]):
         return self.filter(holder__in=Worker.objects.alive())
 
     def unheld(self) -> "ClusterQuerySet":
-        return self.exclude(holder__in=Worker.objects.alive())
+        """Those that a worker should take."""
+        return self.filter(stopped=False).exclude(holder__in=Worker.objects.alive())
 
 
 def empty_queues() -> dict[str, int]:
@@ -54,8 +56,12 @@ class Cluster(models.Model):
     is_demo = models.BooleanField("demo", default=False)
     created_at = models.DateTimeField(auto_now_add=True)
 
-    # Read when the cluster is loaded: whoever changes these calls `lease.revoke`.
+    stopped = models.BooleanField(default=False)
+    # Changed through `configuration.configure`.
     config = models.JSONField("scheduler configuration", null=True, blank=True)
+    config_number = models.PositiveIntegerField(default=1)
+
+    # Read when the cluster is loaded: whoever changes these calls `lease.revoke`.
     seed = models.BigIntegerField(default=0)
     assumed_pod_ttl = models.FloatField(
         "assumed-pod TTL",
@@ -85,6 +91,7 @@ class Cluster(models.Model):
     # Written only under the lease, with each commit.
     view = models.JSONField(null=True, blank=True, help_text="How well a real cluster is seen, and who leads.")
     leads_until = models.DateTimeField(null=True, blank=True, help_text="When its Lease in the real cluster runs out.")
+    config_in_effect = models.PositiveIntegerField(default=1)
     paused = models.BooleanField(default=False)
     speed = models.CharField(max_length=8, choices=[(s.value, s.value) for s in Speed], default=Speed.NORMAL.value)
     queues = models.JSONField(default=empty_queues)
@@ -108,6 +115,21 @@ class Cluster(models.Model):
         return f"/clusters/{self.name}/"
 
 
+class ConfigVersion(models.Model):
+    cluster = models.ForeignKey(Cluster, on_delete=models.CASCADE, related_name="config_versions", db_index=False)
+    number = models.PositiveIntegerField()
+    document = models.JSONField(null=True, blank=True, help_text="Empty stands for the defaults.")
+    author = models.TextField(blank=True)
+    note = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["cluster", "number"], name="config_version_once"),)
+
+    def __str__(self) -> str:
+        return f"version {self.number}"
+
+
 class GivenInput(models.Model):
     """A digest of each object that `ksched up` was given."""
 
@@ -129,6 +151,7 @@ class Command(models.Model):
         STEP = "step"
         STEP_CYCLE = "step-cycle"
         SPEED = "speed"
+        RETRY = "retry"
 
     class State(models.TextChoices):
         OPEN = "open"

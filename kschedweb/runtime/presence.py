@@ -51,6 +51,8 @@ class Presence:
     def leave(self) -> None:
         """Frees this worker's clusters now, rather than when their leases expire."""
         self.stop()
+        while self._running:
+            time.sleep(0.02)
         for thread in self._threads:
             thread.join(HEARTBEAT_SECONDS)
         Worker.objects.filter(pk=self._id).delete()

@@ -4,8 +4,7 @@ from dataclasses import dataclass, field
 
 from django.db import transaction
 
-from kschedweb.history import retention
-from kschedweb.runtime import commands, inputs, lease
+from kschedweb.runtime import commands, configuration, inputs, lease, lifecycle
 from kschedweb.runtime.choices import DEFAULT_NAME, DEMO_NAME
 from kschedweb.runtime.models import Cluster, Command
 from kschedweb.runtime.runner import Runner
@@ -48,12 +47,17 @@ def _provision(name: str, wishes: Wishes) -> Report:
     settings = {"config": wishes.config, "speed": wishes.speed, "assumed_pod_ttl": wishes.assumed_pod_ttl}
     changes = {key: value for key, value in settings.items() if value not in (None, getattr(cluster, key))}
 
+    if cluster.stopped and (wishes.name or wishes.bundle):
+        changes["stopped"] = False
+
     news = inputs.take_news(cluster, wishes.bundle or Bundle())
     report = Report(cluster, "" if wishes.bundle is None else "nothing is new in this input")
     if not (anew or changes or news.objects):
         return report
 
     held = lease.revoke(cluster.pk)
+    if "config" in changes and not anew:
+        configuration.configure(cluster.pk, wishes.config, author=AUTHOR)
     Cluster.objects.filter(pk=cluster.pk).update(**changes)
     runner = Runner(held)
     if anew and cluster.is_demo:
@@ -68,10 +72,9 @@ def _provision(name: str, wishes: Wishes) -> Report:
 
 def _blank(old: Cluster, *, is_demo: bool) -> Cluster:
     """Frame numbers and the fencing token go on rising, so that no viewer or worker takes it for the old cluster."""
-    retention.erase(old.pk)
-    inputs.forget(old)
-    for command in old.commands.filter(state=Command.State.OPEN).defer("bundle"):
-        commands.close(command, Command.State.WITHDRAWN, error="the cluster was reset")
+    lifecycle.reset(old)
+    old.config_versions.all().delete()
+    old.refresh_from_db(fields=["fence"])
     cluster = Cluster(pk=old.pk, name=old.name, created_at=old.created_at, seq=old.seq, fence=old.fence)
     cluster.is_demo, cluster.history_cap = is_demo, DEMO_HISTORY_CAP if is_demo else None
     cluster.save()

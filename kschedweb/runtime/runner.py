@@ -31,13 +31,17 @@ MAX_ATTEMPTS = 3
 
 # Raw, because the ORM would take most of an idle cluster's CPU time in building it.
 _POLL = """
-    SELECT fence, (SELECT MIN(id) FROM runtime_command WHERE cluster_id = c.id AND state = 'open')
+    SELECT fence, config_number, (SELECT MIN(id) FROM runtime_command WHERE cluster_id = c.id AND state = 'open')
     FROM runtime_cluster c WHERE id = %s
 """
 
 
 class WithdrawnError(KschedError):
     """The caller gave up on a command that the engine has applied in memory. Its effects must not be committed."""
+
+
+class ReconfiguredError(KschedError):
+    """The cluster has a new configuration. All is committed, and a new Runner goes on from there."""
 
 
 class Runner:
@@ -51,7 +55,11 @@ class Runner:
         self._board = Board(self.engine.cluster, latest=shown)
         self._status: dict[str, object] = {}
         self._needs_snapshot = shown is None
-        self.commit()
+        self._config_number = cluster.config_number
+        if cluster.config_in_effect != cluster.config_number:
+            self.engine.retry_all()
+        with lease.transaction(config_in_effect=cluster.config_number):
+            self.commit()
 
     def run(self, stop: threading.Event, nudged: threading.Event, on_tick: Callable[[], None]) -> None:
         last_tick, next_poll = time.monotonic(), 0.0
@@ -80,9 +88,12 @@ class Runner:
         """Carries out the oldest open command. False if there is none."""
         with connection.cursor() as cursor:
             cursor.execute(_POLL, [self._lease.cluster_id])
-            fence, command_id = cursor.fetchone() or (None, None)
+            fence, config_number, command_id = cursor.fetchone() or (None, None, None)
         if fence != self._lease.fence:
             raise LeaseLostError
+        if config_number != self._config_number and self.engine.reach_end_of_cycle():
+            self.commit()
+            raise ReconfiguredError
         if command_id is None:
             return False
         # Counted beforehand, since a command that exhausts memory leaves no chance to count it afterwards.

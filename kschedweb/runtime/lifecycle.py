@@ -1,0 +1,39 @@
+"""Stopping, starting, emptying and deleting a cluster. None of these needs a worker."""
+
+from django.db import transaction
+
+from kschedweb.history import retention
+from kschedweb.runtime import commands, inputs, lease
+from kschedweb.runtime.models import Cluster, Command, empty_queues
+
+
+@transaction.atomic
+def stop(cluster: Cluster) -> None:
+    """The worker lets go of it, and none takes it until `start`. Its pages go on showing its last commit."""
+    Cluster.objects.filter(pk=cluster.pk).update(stopped=True)
+    _interrupt(cluster, "the cluster was stopped")
+
+
+def start(cluster: Cluster) -> None:
+    Cluster.objects.filter(pk=cluster.pk).update(stopped=False)
+
+
+@transaction.atomic
+def reset(cluster: Cluster) -> None:
+    """Forgets its objects and history, and keeps its settings. Frame numbers go on rising, so viewers notice."""
+    _interrupt(cluster, "the cluster was reset")
+    retention.erase(cluster.pk)
+    inputs.forget(cluster)
+    Cluster.objects.filter(pk=cluster.pk).update(progress=None, queues=empty_queues(), step=None, error="")
+
+
+@transaction.atomic
+def delete(cluster: Cluster) -> None:
+    reset(cluster)
+    cluster.delete()
+
+
+def _interrupt(cluster: Cluster, cause: str) -> None:
+    lease.revoke(cluster.pk)
+    for command in cluster.commands.filter(state=Command.State.OPEN).defer("bundle"):
+        commands.close(command, Command.State.WITHDRAWN, error=f"{cause}, so nothing was changed")
