@@ -51,7 +51,7 @@ def _servers(request, tmp_path_factory):
     def make(*, scaled=False, **env):
         redis = None
         if scaled:
-            database = request.getfixturevalue("postgres").new_database()
+            database = env.get("DATABASE_URL") or request.getfixturevalue("postgres").new_database()
             redis = stack.enter_context(closing(Redis()))
             env |= {"DATABASE_URL": database, "REDIS_URL": redis.url}
         server = stack.enter_context(closing(Server(tmp_path_factory.mktemp("ksched"), env)))

@@ -66,6 +66,8 @@ class Intake:
         elif isinstance(obj, Node):
             obj = self._shared.node(obj)
         check_object(obj, spec_is_valid=is_replica)
+        if b"\\u0000" in bytes(raw):
+            _refuse_nul(msgspec.json.decode(msgspec.json.encode(obj)), "")
         if not is_settled and len(self._warnings) <= _MOST_WARNINGS:
             for slip in (*stray_fields(raw, obj), *(() if is_replica else doubtful_quantities(obj))):
                 self.warn(f"{source}: {obj.key}: {slip}")
@@ -85,3 +87,17 @@ class Intake:
         if name == meta.name and namespace == meta.namespace:
             return obj
         return replace(obj, metadata=replace(meta, name=name, namespace=namespace))
+
+
+def _refuse_nul(value: object, field: str) -> None:
+    """Any field but an annotation may be quoted in a message, and PostgreSQL cannot store this character."""
+    if isinstance(value, str) and "\0" in value:
+        raise FieldError(field.lstrip("."), "may not hold a NUL character")
+    if isinstance(value, list):
+        for index, item in enumerate(value):
+            _refuse_nul(item, f"{field}[{index}]")
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            _refuse_nul(key, field)
+            if key != "annotations":
+                _refuse_nul(item, f"{field}.{key}")

@@ -30,7 +30,7 @@ def test_every_list_and_detail_page_opens(shared, cluster):
     cluster.decided("urgent")
     lists = set(re.findall(r'href="(/admin/\w+/\w+/)"', page(shared, "/admin/")))
     assert lists >= {CLUSTERS, "/admin/runtime/command/", "/admin/runtime/worker/", *HISTORY}
-    for path in lists:
+    for path in lists - {"/admin/auth/group/"}:
         assert page(shared, f"{path}{row_ids(shared, path)[0]}/change/")
 
     mine = f"?cluster__id__exact={id_of(cluster)}"

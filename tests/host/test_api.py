@@ -60,7 +60,7 @@ def test_a_deletion_wakes_the_pod_that_it_helps(cluster):
     cluster.decided("new", "unschedulable")
     cluster.delete("Pod/team/old")
     assert cluster.decided("new")["node"] == "a"
-    assert cluster.delete("nodes/a")["summary"] == "Deleted 1 Pod, 1 Node"
+    assert cluster.delete("nodes/a")["summary"] == "Deleted 1 node and 1 pod"
     assert cluster.snapshot()["nodes"] == {}
 
 
@@ -118,10 +118,8 @@ def test_the_body_is_read_whatever_its_content_type(cluster):
 )
 def test_a_character_that_postgresql_cannot_store_is_no_crash(shared, odd):
     cluster = shared.cluster("empty")
-    assert shared.http.post(f"{cluster.path}/objects", content=json.dumps(odd)).status_code in (200, 400)
-    cluster.command("step-cycle")
-    assert cluster.command("resume")["error"] == ""
-    shared.http.delete(f"{cluster.path}/objects/Pod/p")
+    response = shared.http.post(f"{cluster.path}/objects", content=json.dumps(odd))
+    assert response.status_code == 400, response.text
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 from collections import Counter
+from contextlib import closing
 
 import pytest
 
@@ -11,6 +12,7 @@ from kschedweb.live.frames import apply_frame
 from tests.support.builders import node, pod
 from tests.support.programs import need, until
 from tests.support.server import receive
+from tests.support.services import Postgres
 
 
 def children(server):
@@ -41,7 +43,7 @@ def test_kill_9_loses_nothing_and_repeats_nothing(new_server, scaled):
     assert cluster.status()["queues"]["active"] > 0
     cluster.apply(pod("last"))
     server.kill()
-    assert sorted(processes) == ["web", "worker"]
+    assert sorted(processes) == ["jobs", "web", "worker"]
     until(lambda: not any(map(is_running, processes.values())), "the children to die")
 
     server.start()
@@ -63,7 +65,7 @@ def test_kill_9_loses_nothing_and_repeats_nothing(new_server, scaled):
         pass
     for pid in children(server).values():
         os.kill(pid, signal.SIGKILL)
-    until(lambda: server.output.count("starting it again") == 2, "the launcher to notice")
+    until(lambda: server.output.count("starting it again") == 3, "the launcher to notice")
     until(lambda: cluster.status()["step"] is None, "the new worker")
     assert (cluster.status()["paused"], cluster.status()["queues"]["active"]) == (True, 1)
     assert cluster.command("step-cycle")["step"] == {"pod": "default/stepped", "stage": "Bind"}
@@ -75,8 +77,16 @@ def test_kill_9_loses_nothing_and_repeats_nothing(new_server, scaled):
     assert "Traceback" not in server.output
 
 
-def test_it_outlasts_redis_and_a_restart_of_postgresql(new_server, postgres):
-    server = new_server(scaled=True)
+@pytest.fixture
+def own_postgres():
+    """Other servers must not lose theirs."""
+    with closing(Postgres()) as service:
+        yield service
+
+
+def test_it_outlasts_redis_and_a_restart_of_postgresql(own_postgres, new_server):
+    postgres = own_postgres
+    server = new_server(scaled=True, DATABASE_URL=postgres.new_database())
     cluster = server.cluster("sandbox")
     server.start("-f", server.file("in.yaml", node("a")), "--speed", "max")
 

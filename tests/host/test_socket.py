@@ -1,6 +1,7 @@
 """The WebSocket: a snapshot, then every change in order."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from websockets.exceptions import ConnectionClosed
@@ -69,8 +70,8 @@ def test_a_stalled_client_gets_a_snapshot_and_holds_nobody_up(cluster):
         stalled.send(json.dumps({"ack": first}))
         cluster.command("pause")
         cluster.apply(node("a"), *(pod(f"p{number}") for number in range(WINDOW // 8)))
-        while (last := cluster.command("step")["seq"]) < first + WINDOW + 5:
-            pass
+        with ThreadPoolExecutor(4) as clients:
+            last = max(clients.map(lambda _: cluster.command("step")["seq"], range(WINDOW + 3)))
         assert [message["seq"] for message in read_to(other, last)] == list(range(first, last + 1))
 
         assert len(read_to(stalled, first + WINDOW)) == WINDOW
