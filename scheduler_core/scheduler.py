@@ -10,6 +10,7 @@ from scheduler_core.config import Config
 from scheduler_core.cycle import Attempt, Sampler, Stages, placement
 from scheduler_core.cycle.attempt import NO_STAGES
 from scheduler_core.cycle.binding import CLUSTER
+from scheduler_core.cycle.sampling import EveryNode
 from scheduler_core.environment import Clock, Random
 from scheduler_core.framework import CycleState, Handle
 from scheduler_core.framework.profiles import Profiles
@@ -52,6 +53,7 @@ class Scheduler:
         self.revision = 0  # Counts each `put` and `remove` as it takes effect. Decisions refer to it.
         self.decisions: list[Decision] = []
         self.current: Attempt | None = None
+        self.watched = False  # Breakpoints are set, so whoever runs it offers a chance to stop after each Pop.
         self._handlers = Handlers(self.handle, self.queue)
         self._stages = Stages(self.profiles, self.handle, self.queue, self.sampler)
         self._parked: dict[WaitingPod, Attempt] = {}
@@ -120,16 +122,16 @@ class Scheduler:
             self.step()
         return attempt
 
-    def explain(self, pod: Pod, *, seed: int = 0) -> Decision:
-        """Tries the pod alone against every node. Changes nothing."""
+    def explain(self, pod: Pod, *, seed: int = 0, as_cycle: bool = False) -> Decision:
+        """Tries the pod against every node: alone or, `as_cycle`, with nominations in force. Changes nothing."""
         handle, info = self.handle, PodInfo.of(pod)
-        attempt = self._attempt(info, 1, CycleState(Random(seed), exhaustive=True))
+        attempt = self._attempt(info, 1, CycleState(Random(seed), exhaustive=not as_cycle))
         if gate := self.profiles.gate(info):
             attempt.fail(Outcome.GATED, gate[1], gate[:1])
             return attempt.decision
         if self.current is None:
             handle.snapshot.refresh(handle.cache, self.queue.nominator.nominations, self.queue.nominator.changed)
-        attempt.stages = placement(attempt, self.profiles, handle.snapshot, Sampler())
+        attempt.stages = placement(attempt, self.profiles, handle.snapshot, EveryNode())
         while attempt.advance():
             pass
         return attempt.decision

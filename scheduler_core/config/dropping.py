@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from scheduler_core.config.model import Config, PluginEntry, PluginSet, Profile
 from scheduler_core.config.schema import GROUP, KIND
 
-# The one field that ksched adds to a document. It lets the rest be stored as it was written, whatever its kind.
+# A field that ksched adds to a document. It lets the rest be stored as it was written, whatever its kind.
 DROPPED_PLUGINS = "ksched/withoutPlugins"
 
 _INDISPENSABLE = {"queueSort": "PrioritySort", "bind": "DefaultBinder"}

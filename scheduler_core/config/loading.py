@@ -12,6 +12,7 @@ from scheduler_core.config.defaults import DEFAULT_PLUGINS
 from scheduler_core.config.dropping import DROPPED_PLUGINS, without_plugins
 from scheduler_core.config.extenders import leaving_resources_to, load_extenders
 from scheduler_core.config.model import Config
+from scheduler_core.config.naming import SCHEDULER_NAME, named
 from scheduler_core.config.policy import load_policy
 from scheduler_core.config.process import load_process_settings
 from scheduler_core.config.profiles import load_profiles
@@ -32,6 +33,7 @@ def load_config(document: Mapping[str, Any] | None) -> Config:
         raise refusal("kind", f"must be {' or '.join(CONFIG_KINDS)}")
     written = dict(document)
     dropped = decode(written.pop(DROPPED_PLUGINS, []), tuple[str, ...], DROPPED_PLUGINS)
+    name = decode(written.pop(SCHEDULER_NAME, ""), str, SCHEDULER_NAME)
     config = _load_configuration(written) if written["kind"] == KIND else load_policy(written)
     stored, secret_fields = without_credentials(written)
     warnings = [
@@ -39,7 +41,8 @@ def load_config(document: Mapping[str, Any] | None) -> Config:
         *(f"{field} holds a credential, which is never stored or written out" for field in secret_fields),
     ]
     profiles = tuple(leaving_resources_to(config.extenders, profile, warnings) for profile in config.profiles)
-    return without_plugins(replace(config, profiles=profiles, warnings=tuple(warnings), document=stored), dropped)
+    config = replace(config, profiles=profiles, warnings=tuple(warnings), document=stored)
+    return named(without_plugins(config, dropped), name)
 
 
 def provider_config(provider: str) -> Config:

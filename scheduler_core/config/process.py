@@ -1,4 +1,4 @@
-"""Settings of kube-scheduler's own process. They are validated and written back, and decide no placement."""
+"""Settings of kube-scheduler's own process. They decide no placement, and matter only in a real cluster."""
 
 from msgspec.structs import fields
 
@@ -15,6 +15,15 @@ class LeaderElection(Part):
     resource_lock: str = "leases"
     resource_name: str = "kube-scheduler"
     resource_namespace: str = "kube-system"
+
+    def periods(self) -> tuple[float, float, float]:
+        """The lease's duration, the deadline for a renewal and the time between tries, in seconds."""
+        defaults = LeaderElection()
+        return (
+            _period(self.lease_duration, defaults.lease_duration, "leaseDuration"),
+            _period(self.renew_deadline, defaults.renew_deadline, "renewDeadline"),
+            _period(self.retry_period, defaults.retry_period, "retryPeriod"),
+        )
 
 
 class ClientConnection(Part):
@@ -43,10 +52,7 @@ def load_process_settings(written: ProcessSettings, version: str) -> ProcessSett
 
 
 def _check_election(election: LeaderElection, version: str) -> None:
-    defaults = LeaderElection()
-    lease = _period(election.lease_duration, defaults.lease_duration, "leaseDuration")
-    renewal = _period(election.renew_deadline, defaults.renew_deadline, "renewDeadline")
-    _period(election.retry_period, defaults.retry_period, "retryPeriod")
+    lease, renewal, _ = election.periods()
     if lease <= renewal:
         raise refusal("leaderElection.leaseDuration", "must be longer than renewDeadline")
     if version == "v1" and election.resource_lock not in ("", "leases"):

@@ -36,3 +36,10 @@ class Sampler:
             length = (int(surplus) - start) % size
         self.start = (self.start + length) % cluster_size
         return self._ring[start : start + length]
+
+
+class EveryNode(Sampler):
+    """For the cycle of another scheduler, whose starting point cannot be known."""
+
+    def window(self, size: int, objections: Sequence[Objection], wanted: int, cluster_size: int) -> Ints:
+        return np.arange(size)

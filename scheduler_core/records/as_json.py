@@ -3,6 +3,7 @@
 from typing import Any
 
 from scheduler_core.records.decision import Decision
+from scheduler_core.records.observation import Observation
 from scheduler_core.records.preemption import Preemption, Resident
 
 
@@ -29,6 +30,17 @@ def decision_json(decision: Decision) -> dict[str, Any]:
         "configVersion": decision.config_version,
         "attempt": decision.attempt,
         "timings": {stage.value: seconds for stage, seconds in decision.timings.items()},
+        **(_observation_json(decision.observed) if decision.observed else {}),
+    }
+
+
+def _observation_json(observed: Observation) -> dict[str, Any]:
+    return {
+        "agrees": observed.agrees,
+        "likelyCause": observed.cause and observed.cause.value,
+        "ownOutcome": observed.own_outcome,
+        "ownNode": observed.own_node,
+        "realMessage": observed.message,
     }
 
 

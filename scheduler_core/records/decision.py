@@ -5,6 +5,7 @@ from enum import StrEnum
 from msgspec import field
 
 from scheduler_core.records.filtering import Filtering
+from scheduler_core.records.observation import Observation
 from scheduler_core.records.part import RecordPart
 from scheduler_core.records.preemption import Preemption
 from scheduler_core.records.scoring import Scoring
@@ -53,6 +54,7 @@ class Decision(RecordPart):
     scoring: Scoring | None = None
     preemption: Preemption | None = None
     timings: dict[Stage, float] = field(default_factory=dict)  # Seconds of work in each stage that ran, in order.
+    observed: Observation | None = None  # Set where the decision was a real scheduler's.
 
     @property
     def node(self) -> str | None:

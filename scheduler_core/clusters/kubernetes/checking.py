@@ -1,0 +1,76 @@
+"""Opens a connection, and finds out what ksched could do over it. Nothing in the cluster changes."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from scheduler_core.clusters.kubernetes.connection import Connection
+from scheduler_core.clusters.kubernetes.failures import ApiError
+from scheduler_core.clusters.kubernetes.resources import ESSENTIAL, UNCERTAIN_WITHOUT, collection_path, plural
+from scheduler_core.errors import InputError
+from scheduler_core.objects.kinds import KINDS
+
+if TYPE_CHECKING:
+    from scheduler_core.clusters.kubernetes.api import Api
+
+PATIENCE_SECONDS = 10.0
+# Verb, group, resource and subresource, and what fails without that right.
+_WRITES = {
+    ("create", "", "pods", "binding"): "no pod can be bound",
+    ("patch", "", "pods", "status"): "pods will not say why they wait, and none can be preempted",
+    ("delete", "", "pods", ""): "no pod can be preempted",
+    ("create", "events.k8s.io", "events", ""): "no event will be left",
+    ("patch", "", "persistentvolumes", ""): "a volume that waits for its first consumer cannot be bound",
+    ("patch", "", "persistentvolumeclaims", ""): "a volume that waits for its first consumer cannot be provisioned",
+}
+
+
+@dataclass(frozen=True)
+class ConnectionReport:
+    server: str
+    context: str
+    version: str
+    warnings: list[str]  # Each right that is missing, with what follows from that.
+
+    def summary(self) -> str:
+        return f"Kubernetes {self.version} at {self.server}" + (f" (context {self.context})" if self.context else "")
+
+
+def check_connection(connection: Connection, *, to_schedule: bool = False) -> ConnectionReport:
+    """Raises an InputError if the server cannot be reached, or will not list its nodes and pods."""
+    with closing(connection.open()) as api, ThreadPoolExecutor(8) as pool:
+        try:
+            version = api.call("GET", "/version", seconds=PATIENCE_SECONDS)
+            if not isinstance(version, dict) or "gitVersion" not in version:
+                raise InputError(f"{api.server} is not a Kubernetes API server")
+            warnings = list(pool.map(partial(_missing_read, api), KINDS))
+            if to_schedule:
+                warnings += pool.map(partial(_missing_write, api), _WRITES)
+        except ApiError as error:
+            raise InputError(str(error)) from None
+        return ConnectionReport(api.server, api.context, str(version["gitVersion"]), list(filter(None, warnings)))
+
+
+def unreadable_warning(kind: str) -> str:
+    return f"{plural(kind)} cannot be read: {UNCERTAIN_WITHOUT[kind]}"
+
+
+def _missing_read(api: "Api", kind: str) -> str:
+    try:
+        api.fetch("GET", collection_path(kind, limit=1), seconds=PATIENCE_SECONDS)
+    except ApiError as error:
+        if kind in ESSENTIAL or error.passing:
+            raise
+        return unreadable_warning(kind)
+    return ""
+
+
+def _missing_write(api: "Api", right: tuple[str, str, str, str]) -> str:
+    attributes = dict(zip(("verb", "group", "resource", "subresource"), right, strict=True))
+    path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
+    review = api.call("POST", path, {"spec": {"resourceAttributes": attributes}}, seconds=PATIENCE_SECONDS)
+    if review["status"]["allowed"]:
+        return ""
+    return f"this account may not {right[0]} {'/'.join(filter(None, right[2:]))} in all namespaces: {_WRITES[right]}"

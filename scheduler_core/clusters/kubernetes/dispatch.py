@@ -1,0 +1,126 @@
+"""Turns the scheduler's effects into writes and events, and brings the answers back to it."""
+
+import logging
+import math
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING
+
+from scheduler_core.clusters.kubernetes import events, volume_writes, writes
+from scheduler_core.clusters.kubernetes.election import Election
+from scheduler_core.clusters.kubernetes.mirror import Mirror
+from scheduler_core.clusters.kubernetes.sender import Sender
+from scheduler_core.clusters.kubernetes.writers import Writers
+from scheduler_core.effects import Bind, BindVolumes, ClearNomination, Effect, Preempt, ReportFailure
+from scheduler_core.objects.meta import Condition
+from scheduler_core.objects.pod import Pod
+from scheduler_core.scheduler import Scheduler
+
+if TYPE_CHECKING:
+    from scheduler_core.clusters.kubernetes.api import Api
+
+# For a watch to show a deletion that the server has confirmed.
+ECHO_SECONDS = 2.0
+PREEMPTION_RETRY_SECONDS = 10.0
+
+logger = logging.getLogger("ksched")
+
+
+@dataclass
+class _Deletions:
+    victims: list[Pod] = field(default_factory=list)
+    unanswered: int = 0
+    deadline: float = math.inf
+
+
+class Dispatch:
+    def __init__(self, api: "Api", election: Election, scheduler: Scheduler, mirror: Mirror) -> None:
+        limits = scheduler.config.process.client_connection
+        self.election = election
+        self.term = 0  # In which cycles are being run. A write of an earlier one is never sent.
+        self._scheduler = scheduler
+        self._mirror = mirror
+        self._writers = Writers(Sender(api, election, limits))
+        self._events = events.EventRecorder(Sender(api, election, limits))
+        self._deletions: dict[str, _Deletions] = {}  # By preemptor.
+        self._retries: dict[str, float] = {}
+
+    @property
+    def unanswered(self) -> int:
+        return self._writers.unanswered
+
+    def is_making_room_for(self, pod: str) -> bool:
+        """Tried again before its victims are seen to go, a pod could choose a second set."""
+        return pod in self._deletions
+
+    def carry_out(self, effect: Effect) -> None:
+        match effect:
+            case Bind(by_extender=True):
+                self._bound(effect, "")
+            case Bind(pod, node):
+                write = partial(writes.bind, pod, node)
+                self._writers.submit(self.term, pod.full_name, write, partial(self._bound, effect))
+            case BindVolumes(pod):
+                write = partial(volume_writes.bind_volumes, effect)
+                self._writers.submit(self.term, pod.full_name, write, partial(self._volumes_asked_for, pod))
+            case Preempt(victim, preemptor):
+                deletions = self._deletions.setdefault(preemptor.full_name, _Deletions())
+                deletions.victims.append(victim)
+                deletions.unanswered, deletions.deadline = deletions.unanswered + 1, math.inf
+                done = partial(self._preempted, effect, self._scheduler.handle.cache.pods[victim.full_name].node)
+                # In the preemptor's line, so that its nomination is stored before any victim goes.
+                self._writers.submit(self.term, preemptor.full_name, partial(writes.preempt, victim, preemptor), done)
+            case ReportFailure(pod, reason, message, nominated_node):
+                self._events.record(self.term, events.failed_scheduling(pod, message))
+                self._report(pod, Condition("PodScheduled", "False", reason, message), nominated_node)
+            case ClearNomination(pod):
+                self._report(pod, None, "")
+
+    def collect(self) -> None:
+        self._writers.collect()
+        now = self._scheduler.clock.now
+        for pod, deletions in list(self._deletions.items()):
+            standing = (victim for victim in map(self._mirror.pod, deletions.victims) if victim)
+            if now >= deletions.deadline or all(victim.terminating for victim in standing):
+                del self._deletions[pod]
+        for pod in [pod for pod, due in self._retries.items() if due <= now]:
+            del self._retries[pod]
+            self._scheduler.queue.activate([pod])
+
+    def close(self) -> None:
+        self._events.close()
+        self.election.close(release=self._writers.close())
+
+    def _report(self, stale: Pod, condition: Condition | None, nominated_node: str) -> None:
+        if (pod := self._mirror.pod(stale)) is None:
+            return
+        said = pod.status.nominated_node_name == nominated_node and condition == pod.status.condition("PodScheduled")
+        if not said or self._writers.has_writes_for(pod.full_name):
+            write = partial(writes.report, pod, condition, nominated_node)
+            self._writers.submit(self.term, pod.full_name, write, partial(_complain, f"the status of {pod.full_name}"))
+
+    def _bound(self, binding: Bind, error: str) -> None:
+        self._scheduler.binding_done(binding.pod, error)
+        if not error:
+            self._events.record(self.term, events.scheduled(binding.pod, binding.node))
+
+    def _volumes_asked_for(self, pod: Pod, error: str) -> None:
+        if error:
+            self._scheduler.volume_binding_failed(pod, error)
+
+    def _preempted(self, preemption: Preempt, node: str, error: str) -> None:
+        preemptor, now = preemption.preemptor.full_name, self._scheduler.clock.now
+        if deletions := self._deletions.get(preemptor):
+            deletions.unanswered -= 1
+            if deletions.unanswered <= 0:
+                deletions.deadline = now if error else now + ECHO_SECONDS
+        if error:
+            _complain(f"the preemption of {preemption.victim.full_name}", error)
+            self._retries[preemptor] = now + PREEMPTION_RETRY_SECONDS  # No deletion will come to wake it.
+        else:
+            self._events.record(self.term, events.preempted(preemption.victim, preemption.preemptor, node))
+
+
+def _complain(subject: str, error: str) -> None:
+    if error:
+        logger.warning("Could not write %s: %s", subject, error)

@@ -1,0 +1,118 @@
+"""From an API server's answers to objects, pruned as those of a file are."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, NamedTuple
+
+import msgspec
+
+from scheduler_core.clusters.kubernetes.checking import unreadable_warning
+from scheduler_core.clusters.kubernetes.failures import ApiError
+from scheduler_core.clusters.kubernetes.resources import ESSENTIAL, collection_path
+from scheduler_core.errors import InputError
+from scheduler_core.manifests.decoding import decode_manifest
+from scheduler_core.manifests.pruning import pruned
+from scheduler_core.manifests.validation import FieldError
+from scheduler_core.objects.kinds import KINDS, AnyObject
+from scheduler_core.objects.meta import KubeObject, ObjectKey, Part
+from scheduler_core.objects.sharing import SharedParts
+
+if TYPE_CHECKING:
+    from scheduler_core.clusters.kubernetes.api import Api
+
+PAGE_SIZE = 500
+# The table of shared parts forgets nothing, so a watch starts a new one after this many objects.
+SHARED_OBJECTS = 200_000
+
+
+class Meta(Part):
+    name: str = ""
+    namespace: str = ""
+    resource_version: str = ""
+    next_page: str = msgspec.field(default="", name="continue")
+
+
+class Header(Part):
+    metadata: Meta = Meta()
+
+
+class _Page(Header):
+    items: list[msgspec.Raw] | None = None
+
+
+class Misread(NamedTuple):
+    """An object with a value that ksched does not know, perhaps from a later Kubernetes."""
+
+    key: ObjectKey
+    problem: str
+
+    def __str__(self) -> str:
+        return f"{self.key} is left out: {self.problem}"
+
+
+class KindReader:
+    def __init__(self, api: "Api", kind: str) -> None:
+        self._api = api
+        self._kind = kind
+        self._shared, self._decoded = SharedParts(), 0
+
+    def everything(self) -> tuple[list[KubeObject | Misread], str]:
+        """All objects as they stood at one moment, and the resourceVersion of that moment."""
+        found: list[KubeObject | Misread] = []
+        for page in self._pages():
+            found += map(self.decode, page.items or ())
+        return found, page.metadata.resource_version
+
+    def decode(self, raw: msgspec.Raw) -> KubeObject | Misread:
+        self._decoded += 1
+        if self._decoded % SHARED_OBJECTS == 0:
+            self._shared = SharedParts()
+        try:
+            return self._shared.of(pruned(self._typed(raw)))
+        except FieldError as error:
+            meta = msgspec.json.decode(raw, type=Header).metadata
+            return Misread(ObjectKey(self._kind, meta.namespace, meta.name), str(error))
+
+    def _typed(self, raw: msgspec.Raw) -> AnyObject:
+        version = KINDS[self._kind].api_version
+        try:
+            return decode_manifest(raw, self._kind, version)
+        except FieldError:
+            manifest = msgspec.json.decode(raw)
+            if self._kind != "Pod" or not manifest["spec"].get("nodeName"):
+                raise
+        # Left out, its room would seem free. The rules that only chose its node no longer matter.
+        manifest["spec"] |= {"tolerations": [], "topologySpreadConstraints": []}
+        return decode_manifest(msgspec.Raw(msgspec.json.encode(manifest)), self._kind, version)
+
+    def _pages(self) -> Iterator[_Page]:
+        following: dict[str, str] = {}
+        while True:
+            answer = self._api.fetch("GET", collection_path(self._kind, limit=PAGE_SIZE, **following))
+            try:
+                page = msgspec.json.decode(answer, type=_Page)
+            except msgspec.DecodeError:
+                raise ApiError(502, f"{self._api.server} sent something other than a list") from None
+            yield page
+            if not page.metadata.next_page:
+                return
+            following = {"continue": page.metadata.next_page}
+
+
+def read_cluster(api: "Api") -> tuple[list[KubeObject], list[str]]:
+    """Every object that ksched keeps, and a warning for whatever could not be read."""
+    objects: list[KubeObject] = []
+    warnings = []
+    with ThreadPoolExecutor(8) as pool:
+        lists = {kind: pool.submit(KindReader(api, kind).everything) for kind in KINDS}
+    for kind, listed in lists.items():
+        try:
+            found, _ = listed.result()
+        except ApiError as error:
+            if kind in ESSENTIAL or error.passing:
+                raise InputError(str(error)) from None
+            warnings.append(unreadable_warning(kind))
+        else:
+            objects += [each for each in found if not isinstance(each, Misread)]
+            warnings += [str(each) for each in found if isinstance(each, Misread)]
+    return objects, warnings

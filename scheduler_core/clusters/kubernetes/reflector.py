@@ -1,0 +1,160 @@
+"""A thread that follows one kind: it lists, then watches, and tells what it learns.
+
+list ─▶ watch ─▶ the server ends it, as asked ─▶ watch on, from the last event or bookmark
+  ▲       ├────▶ 410: that version is forgotten ─┐
+  │       └────▶ any other failure ─▶ back off ─▶ a short watch, to catch up ─▶ watch on
+  └──────────────────────────────────────────────┘
+"""
+
+import logging
+import random
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import msgspec
+
+from scheduler_core.clusters.kubernetes.failures import ApiError
+from scheduler_core.clusters.kubernetes.reading import Header, KindReader, Misread
+from scheduler_core.clusters.kubernetes.resources import ESSENTIAL, collection_path
+from scheduler_core.objects.meta import KubeObject, ObjectKey
+
+if TYPE_CHECKING:
+    from scheduler_core.clusters.kubernetes.api import Api
+
+# A quiet watch and a dead one look alike, until the server fails to end it on time.
+WATCH_SECONDS, ESSENTIAL_WATCH_SECONDS, CATCH_UP_SECONDS = 45, 8, 1
+LATENESS_SECONDS = 7
+FIRST_BACKOFF_SECONDS, LAST_BACKOFF_SECONDS = 0.25, 8.0
+UNREADABLE_RETRY_SECONDS = 20.0
+# An API server that has just started refuses everybody, until it has read the roles.
+DOUBTED_REFUSALS = 4
+
+logger = logging.getLogger("ksched")
+
+
+@dataclass(slots=True, eq=False)
+class Change:
+    key: ObjectKey
+    object: KubeObject | None  # None where it was deleted.
+    version: int = 0  # Zero where it was found by a list, so that its moment is not known.
+    received: float = 0.0
+
+
+class Listed(NamedTuple):
+    kind: str
+    objects: list[KubeObject | Misread]
+
+
+class Standing(NamedTuple):
+    """With no problem, the kind is up to date as of this point in the news."""
+
+    kind: str
+    problem: str = ""
+    unreadable: bool = False
+
+
+News = Change | Listed | Standing | Misread
+
+
+class _Event(msgspec.Struct, gc=False):
+    type: str
+    object: msgspec.Raw
+
+
+_EVENT, _HEADER = msgspec.json.Decoder(_Event), msgspec.json.Decoder(Header)
+
+
+class Reflector:
+    def __init__(self, api: "Api", kind: str, tell: Callable[[News], None]) -> None:
+        self._api = api
+        self._kind = kind
+        self._listener = tell
+        self._reader = KindReader(api, kind)
+        self._version = ""
+        self._behind = False
+        self._grace = 0
+        self._telling = threading.Lock()
+        self._stopped = threading.Event()
+        threading.Thread(target=self._run, name=f"watch {kind}", daemon=True).start()
+
+    def stop(self) -> None:
+        """Once this returns, it tells nothing more."""
+        with self._telling:
+            self._stopped.set()
+
+    def _run(self) -> None:
+        backoff = FIRST_BACKOFF_SECONDS
+        while not self._stopped.is_set():
+            try:
+                self._follow()
+                backoff = FIRST_BACKOFF_SECONDS
+            except ApiError as error:
+                self._stopped.wait(max(self._note(error), backoff * random.uniform(0.5, 1)))
+                backoff = min(2 * backoff, LAST_BACKOFF_SECONDS)
+            except Exception as error:
+                logger.exception("The watch of %s objects failed, and starts again", self._kind)
+                self._version = ""
+                self._tell(Standing(self._kind, f"reading {self._kind} objects failed with {type(error).__name__}"))
+                self._stopped.wait(LAST_BACKOFF_SECONDS)
+
+    def _follow(self) -> None:
+        if not self._version:
+            objects, self._version = self._reader.everything()
+            self._tell(Listed(self._kind, objects))
+            self._behind = False
+        seconds = ESSENTIAL_WATCH_SECONDS if self._kind in ESSENTIAL else WATCH_SECONDS
+        self._watch(CATCH_UP_SECONDS if self._behind else seconds)
+        self._behind = False
+
+    def _watch(self, seconds: int) -> None:
+        query = {"watch": "true", "allowWatchBookmarks": "true", "resourceVersion": self._version}
+        path, started = collection_path(self._kind, timeoutSeconds=seconds, **query), time.monotonic()
+        with self._api.stream(path, seconds + LATENESS_SECONDS) as lines:
+            self._grace = DOUBTED_REFUSALS
+            if not self._behind:
+                self._tell(Standing(self._kind))
+            for line in lines:
+                if self._stopped.is_set():
+                    return
+                self._hear(_EVENT.decode(line))
+        # A server that is shutting down, or that finds us too slow, ends a watch early and without a word.
+        if time.monotonic() - started < seconds / 2:
+            raise ApiError(0, f"{self._api.server} ended a watch early")
+
+    def _hear(self, event: _Event) -> None:
+        if event.type == "ERROR":
+            status = msgspec.json.decode(event.object)
+            raise ApiError(status.get("code", 500), status.get("message", "the watch failed"))
+        meta = _HEADER.decode(event.object).metadata
+        self._version = meta.resource_version
+        if event.type == "BOOKMARK":
+            return
+        obj = None if event.type == "DELETED" else self._reader.decode(event.object)
+        order = int(self._version) if self._version.isdecimal() else 1
+        key = ObjectKey(self._kind, meta.namespace, meta.name)
+        self._tell(Change(key, None if isinstance(obj, Misread) else obj, order, time.monotonic()))
+        if isinstance(obj, Misread):
+            self._tell(obj)
+
+    def _note(self, error: ApiError) -> float:
+        """Returns the least time to wait."""
+        self._behind = True
+        if error.status == 410 or "Too large resource version" in str(error):
+            self._version = ""
+            self._tell(Standing(self._kind, "the cluster no longer has the changes that were missed; reading it anew"))
+            return 0
+        self._grace -= not error.passing
+        if error.passing or self._grace >= 0:
+            self._tell(Standing(self._kind, str(error)))
+            return error.retry_after
+        self._version = ""
+        self._tell(Standing(self._kind, str(error), unreadable=True))
+        return FIRST_BACKOFF_SECONDS if self._kind in ESSENTIAL else UNREADABLE_RETRY_SECONDS
+
+    def _tell(self, news: News) -> None:
+        with self._telling:
+            if not self._stopped.is_set():
+                self._listener(news)

@@ -1,0 +1,85 @@
+"""The requests that a scheduler makes. Each names the pod's uid, and is safe to send twice."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+
+from scheduler_core.clusters.kubernetes.failures import ApiError
+from scheduler_core.clusters.kubernetes.resources import object_path
+from scheduler_core.clusters.kubernetes.writers import Send
+from scheduler_core.objects.meta import Condition
+from scheduler_core.objects.pod import PREEMPTION_BY_SCHEDULER, Pod
+
+Manifest = dict[str, Any]
+
+CONFLICT_TRIES = 5
+
+
+def bind(pod: Pod, node: str, send: Send) -> None:
+    metadata = {"name": pod.metadata.name, "namespace": pod.metadata.namespace, "uid": pod.metadata.uid}
+    binding = {"apiVersion": "v1", "kind": "Binding", "metadata": metadata, "target": {"kind": "Node", "name": node}}
+    try:
+        send("POST", f"{object_path(pod)}/binding", binding)
+    except ApiError as error:
+        # The conflict may be with our own request, whose answer was lost.
+        if error.status != 409 or not (live := _live(pod, send)) or live["spec"].get("nodeName") != node:
+            raise
+
+
+def report(pod: Pod, condition: Condition | None, nominated_node: str, send: Send) -> None:
+    """Sets the condition, if one is given, and the nomination. A pod that has a node by now is left alone."""
+
+    def change(live: Manifest) -> Manifest:
+        if live["spec"].get("nodeName"):
+            return {}
+        status = _with_condition(live, condition) if condition else {}
+        if live["status"].get("nominatedNodeName", "") != nominated_node:
+            status["nominatedNodeName"] = nominated_node or None
+        return status
+
+    _patch_status(pod, change, send)
+
+
+def preempt(victim: Pod, preemptor: Pod, send: Send) -> None:
+    """A plain delete, as kube-scheduler's: an eviction would be refused by a budget that was weighed already."""
+    message = f"{preemptor.spec.scheduler_name}: preempting to accommodate a higher priority pod"
+    condition = Condition("DisruptionTarget", "True", PREEMPTION_BY_SCHEDULER, message)
+    _patch_status(victim, lambda live: _with_condition(live, condition), send)
+    try:
+        send("DELETE", object_path(victim), {"preconditions": {"uid": victim.metadata.uid}})
+    except ApiError as error:
+        if error.status not in (404, 409):  # Otherwise it is gone, or a namesake stands in its place.
+            raise
+
+
+def _live(pod: Pod, send: Send) -> Manifest | None:
+    try:
+        live: Manifest = send("GET", object_path(pod))
+    except ApiError as error:
+        if error.status == 404:
+            return None
+        raise
+    return live if live["metadata"]["uid"] == pod.metadata.uid else None
+
+
+def _patch_status(pod: Pod, change: Callable[[Manifest], Manifest], send: Send) -> None:
+    for tries_left in reversed(range(CONFLICT_TRIES)):
+        if (live := _live(pod, send)) is None or not (status := change(live)):
+            return
+        patch = {"metadata": {"resourceVersion": live["metadata"]["resourceVersion"]}, "status": status}
+        try:
+            send("PATCH", f"{object_path(pod)}/status", patch)
+            return
+        except ApiError as error:
+            if error.status not in (404, 409) or not tries_left:
+                raise
+
+
+def _with_condition(live: Manifest, new: Condition) -> Manifest:
+    old: Manifest = next((each for each in live["status"].get("conditions", ()) if each["type"] == new.type), {})
+    fields = {"type": new.type, "status": new.status, "reason": new.reason, "message": new.message}
+    if all(old.get(name) == value for name, value in fields.items()):
+        return {}
+    if old.get("status") != new.status:
+        fields["lastTransitionTime"] = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return {"conditions": [{**fields, "observedGeneration": live["metadata"].get("generation")}]}
