@@ -60,6 +60,7 @@ class Handlers:
         elif entry := queue.get(key):
             old, new = entry.pod, PodInfo.of(pod, entry.pod)
             queue.update(entry, new, [ClusterEvent(label, old, new) for label in changes.waiting_pod_changes(old, new)])
+            self._release_nomination(old, pod.status.nominated_node_name)
         elif saved is not None and saved.uid == pod.metadata.uid:
             queue.restore(PodInfo.of(pod), saved)
         else:
@@ -72,6 +73,7 @@ class Handlers:
         self._cache.add_pod(info)
         if entry is not None:
             queue.remove(entry, Lane.BOUND, Event.BOUND, node)
+            self._release_nomination(entry.pod, node)
         if before is not None and before.node != node:
             queue.on_event(ClusterEvent(Event.ASSIGNED_POD_DELETE, old=before.pod, node=before.node))
             self._stop_waiting(key, f"the pod was bound to {node}")
@@ -93,6 +95,11 @@ class Handlers:
         self._stop_waiting(key, "the pod was deleted")
         if held:
             queue.on_event(ClusterEvent(Event.ASSIGNED_POD_DELETE, old=held.pod, node=held.node))
+
+    def _release_nomination(self, old: PodInfo, now_on: str) -> None:
+        """It held room only against pods that do not outrank it, so only those are woken."""
+        if (node := old.pod.status.nominated_node_name) and node != now_on:
+            self._queue.on_event(ClusterEvent(Event.ASSIGNED_POD_DELETE, old=old, node=node), up_to=old.priority)
 
     def _stop_waiting(self, key: str, reason: str) -> None:
         if waiting := self._handle.waiting.get(key):

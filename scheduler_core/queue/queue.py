@@ -118,13 +118,14 @@ class SchedulingQueue:
         else:
             self.lanes.move(entry, Lane.UNSCHEDULABLE, cause)
 
-    def on_event(self, event: ClusterEvent, sparing: QueuedPod | None = None) -> None:
-        """`sparing` is the pod in flight that caused the event, which cannot be helped by it."""
+    def on_event(self, event: ClusterEvent, sparing: QueuedPod | None = None, up_to: float = math.inf) -> None:
+        """`sparing` is the pod in flight that caused the event. Neither it nor a priority above `up_to` is helped."""
         for entry in self._in_flight.values():
             if entry is not sparing:
                 entry.missed.append(event)
         for entry in self.lanes.pools.helped_by(event):
-            self._enqueue(entry, event.label)
+            if entry.pod.priority <= up_to:
+                self._enqueue(entry, event.label)
 
     def activate(self, keys: Iterable[str], cause: str = Event.FORCE_ACTIVATE) -> None:
         """Sends waiting pods to the active queue, whatever their backoff."""

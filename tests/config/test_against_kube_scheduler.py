@@ -16,9 +16,11 @@ from tests.support.control_plane import LOOPBACK, program
 
 @pytest.fixture
 def rewritten(tmp_path):
-    """What `kube-scheduler --write-config-to` makes of a document; None if it refuses. It calls no server."""
+    """What `kube-scheduler --write-config-to` makes of a document; None if it refuses."""
     binary = program("kube-scheduler")
-    with socket.create_server((LOOPBACK, 0)) as unused:
+    with socket.socket() as unused:
+        # Bound and not listening: kube-scheduler goes on after a refusal, but would wait for an answer for ever.
+        unused.bind((LOOPBACK, 0))
         address = f"{LOOPBACK}:{unused.getsockname()[1]}"
         kubeconfig = {
             "current-context": "unused",
@@ -32,7 +34,7 @@ def rewritten(tmp_path):
             text = json.dumps(document | {"clientConnection": connection})
             (tmp_path / "in.json").write_text(text.replace("extender.invalid", address))
             command = [binary, "--config=in.json", "--write-config-to=out.yaml", "--secure-port=0"]
-            if subprocess.run(command, cwd=tmp_path, env={}, capture_output=True, check=False).returncode:
+            if subprocess.run(command, cwd=tmp_path, env={}, capture_output=True, timeout=30).returncode:
                 return None
             return yaml.safe_load((tmp_path / "out.yaml").read_text().replace(address, "extender.invalid"))
 
