@@ -1,5 +1,6 @@
 """`ksched simulate`."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -44,6 +45,9 @@ def simulate(
     chosen = chosen_config(config, algorithm_provider, without_plugin)
     chosen = with_extender_options(chosen, allow_extender, without_extenders)
     sandbox = load_sandbox(files, chosen, seed, nodes, node_size)
+    sandbox.let_extenders_bind(True)
+    if any(extender.bind_verb for extender in chosen.extenders):
+        print("warning: the extender's bindVerb is called, and may bind pods in its own cluster", file=sys.stderr)
     with _writer(records) as write:
         run = sandboxes.simulate(sandbox, write)
     if output is Format.JSON:

@@ -37,6 +37,7 @@ class Extenders(BindPlugin):
                 name += f" ({len(self._clients) + 1})"
             self._clients[name] = Client(name, settings, handle)
         self.filters = tuple(name for name, client in self._clients.items() if client.settings.filter_verb)
+        self.may_bind = True
         self._failing: set[tuple[str, str]] = set()
 
     def filter(self, pod: PodInfo, search: Callable[[str], Filtering], nominated_node: str) -> Filtering:
@@ -73,7 +74,7 @@ class Extenders(BindPlugin):
         return candidates
 
     def bind(self, state: CycleState, pod: PodInfo, node: str) -> Skip | None:
-        for client in self._serving(pod, "bind"):
+        for client in self._serving(pod, "bind") if self.may_bind else ():
             with self._forgiving(client, "bind"):
                 client.bind(pod, node)
                 self.handle.effects.append(Bind(pod.pod, node, by_extender=True))

@@ -106,7 +106,7 @@ class Client:
         for uid in dict.fromkeys(each.uid for each in named.pods):
             if (info := present.get(uid)) is None:
                 raise PluginError(
-                    f"extender: {self._prefix} claims to preempt pod (UID: {_text(uid)}) on node: {node}, "
+                    f"extender: {self._prefix} claims to preempt pod (UID: &{{{_text(uid)}}}) on node: {node}, "
                     "but the pod is not found on that node"
                 )
             known = spared.pop(info.key, None)

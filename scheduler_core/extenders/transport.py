@@ -13,6 +13,7 @@ from typing import Any
 
 from scheduler_core.config import Extender
 from scheduler_core.config.model import TLSConfig
+from scheduler_core.durations import go_duration
 from scheduler_core.errors import InputError, PluginError
 from scheduler_core.extenders.permission import Address
 
@@ -34,7 +35,7 @@ class Transport:
         try:
             return self._post(address, body, time.monotonic() + self._timeout)
         except TimeoutError:
-            raise PluginError(f'Post "{address}": no whole answer within {self._timeout:g}s') from None
+            raise PluginError(f'Post "{address}": no whole answer within {go_duration(self._timeout)}') from None
         except (OSError, HTTPException, ValueError) as error:
             raise PluginError(f'Post "{address}": {getattr(error, "strerror", None) or repr(error)[:200]}') from None
 

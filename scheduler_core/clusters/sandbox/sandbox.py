@@ -41,6 +41,7 @@ class Sandbox:
             config, clock=self._clock, seed=seed, assumed_pod_ttl=assumed_pod_ttl, plugins=plugins
         )
         self.control_plane = ControlPlane(self.scheduler)
+        self.let_extenders_bind(False)
         self.pace = Pace.INSTANT
         self.last_step: Step | None = None
         self.script_step, self.script_due = 0, 0.0  # Where a script, such as the demo, has got to.
@@ -71,6 +72,11 @@ class Sandbox:
     @property
     def objects(self) -> ObjectStore:
         return self.control_plane.objects
+
+    def let_extenders_bind(self, allowed: bool) -> None:
+        """Off at first: an extender binds in its own cluster, where a copied pod has a real namesake."""
+        if extenders := self.scheduler.handle.extenders:
+            extenders.may_bind = allowed
 
     def apply(self, bundle: Bundle) -> Plan:
         """All of it or, with an InputError, none."""
@@ -156,7 +162,7 @@ class Sandbox:
             if scheduler.step() is None:
                 return False
             self._cycle_ends = self.now + CYCLE_SECONDS * slowness
-            if slowness:
+            if slowness or scheduler.watched:
                 return True
         elif self._cycle_ends > self.now and slowness:
             return False

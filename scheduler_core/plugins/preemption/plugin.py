@@ -30,6 +30,9 @@ class DefaultPreemption(PreEnqueuePlugin, PostFilterPlugin):
             len(rows) * self.args.min_candidate_nodes_percentage // 100, self.args.min_candidate_nodes_absolute
         )
         candidates = _search(dry_run, hopeful, len(rows) if state.exhaustive else wanted)
+        if not candidates and len(hopeful):  # Only an extender objected there, and a trial does not ask it.
+            faults = [f'expected at least one victim pod on node "{snapshot.names[row]}"' for row in hopeful.tolist()]
+            return PostFilterResult(f"preemption: [{', '.join(faults)}]" if faults[1:] else f"preemption: {faults[0]}")
         if not candidates:
             reasons[NOT_HELPFUL] = len(snapshot) - len(rows)
             message = f"preemption: {unavailable_message(len(snapshot), reasons)}"
