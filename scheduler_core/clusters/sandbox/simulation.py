@@ -45,6 +45,7 @@ class _Run:
         self._sandbox = sandbox
         self._on_decision = on_decision
         self._last_change = 0
+        self._gave_up: dict[str, int] = {}  # The revision at which a pod last had a node, and lost it.
         self.result = Simulation()
 
     def absorb(self, journal: Journal) -> None:
@@ -53,6 +54,8 @@ class _Run:
             result.attempts += 1
             if decision.node is None:
                 result.pending[decision.pod] = decision
+                if decision.selected:
+                    self._gave_up[decision.pod] = decision.revision
                 result.preempted.update(dict.fromkeys(decision.victims, decision.pod))
             if self._on_decision:
                 self._on_decision(decision)
@@ -74,6 +77,7 @@ class _Run:
         """Whether a pod is still binding, or has not been tried since the cluster last changed."""
         members, pending = self._sandbox.scheduler.queue.lanes.members, self.result.pending
         waiting = (*members[Lane.UNSCHEDULABLE], *members[Lane.BACKOFF])
-        return bool(members[Lane.BINDING]) or any(
+        # Pods that give up at Permit and are tried again could take turns for ever.
+        return any(self._gave_up.get(pod, -1) < self._last_change for pod in members[Lane.BINDING]) or any(
             pod not in pending or pending[pod].revision < self._last_change for pod in waiting
         )
