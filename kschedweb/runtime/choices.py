@@ -7,6 +7,8 @@ DEFAULT_NAME = "sandbox"
 # A Kubernetes DNS label, so that a name is safe in a URL and in a shell.
 NAME_PATTERN = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 NAME_RULE = "up to 63 lowercase letters, digits and inner hyphens"
+# Counted from the last step. Long enough to read a screen; meanwhile no pod of the cluster is scheduled.
+LONGEST_REAL_PAUSE_SECONDS = 60
 
 
 class Speed(StrEnum):

@@ -13,14 +13,14 @@ from scheduler_core.scheduler import Scheduler
 class HostedCluster(Protocol):
     """One thread owns it."""
 
+    last_step: Step | None
+
     @property
     def scheduler(self) -> Scheduler: ...
     @property
     def objects(self) -> ObjectStore: ...
     @property
     def now(self) -> float: ...
-    @property
-    def last_step(self) -> Step | None: ...
 
     def advance(self, seconds: float, should_stop: Callable[[], bool]) -> bool:
         """Schedules for a while. True if `should_stop` ended it while there was work."""
