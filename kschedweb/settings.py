@@ -3,6 +3,8 @@
 import hashlib
 import os
 import re
+from datetime import timedelta
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -34,19 +36,47 @@ def _url(name: str, pattern: str, expected: str) -> str:
     return value
 
 
+def _networks(name: str) -> list[IPv4Network | IPv6Network]:
+    try:
+        return [ip_network(each) for each in os.environ.get(name, "").replace(",", " ").split()]
+    except ValueError:
+        raise ImproperlyConfigured(f"{name} must be addresses or networks, like 10.0.0.7,10.1.0.0/16") from None
+
+
 DATABASE_URL = _url("DATABASE_URL", r"postgres(ql)?://\S*/\S+", "like postgres://USER:PASSWORD@HOST:5432/NAME")
 REDIS_URL = _url("REDIS_URL", r"rediss?://[^/\s]+(/\d*)?(\?\S*)?", "like redis://HOST:6379/0")
 PUBLIC_URL = _url("KSCHED_PUBLIC_URL", r"https?://[^/\s@]+/?", "like https://HOST[:PORT], with no path").rstrip("/")
 API_TOKEN = _text("KSCHED_API_TOKEN", r"[!-~]+", "printable ASCII with no spaces")
 LOG_LEVEL = _text("KSCHED_LOG_LEVEL", r"(?i)debug|info|warning|error", "debug, info, warning or error", "warning")
 MAX_IMPORT_BYTES = int(_text("KSCHED_MAX_IMPORT_MB", r"[1-9][0-9]*", "a whole number above 0", "256")) * 2**20
+OIDC_ISSUER = _url(
+    "KSCHED_OIDC_ISSUER", r"https://\S+|http://(127\.0\.0\.1|localhost)(:\d+)?(/\S*)?", "like https://HOST[/PATH]"
+).rstrip("/")
+OIDC_CLIENT_ID = _text("KSCHED_OIDC_CLIENT_ID", r"[ -~]+", "printable ASCII")
+OIDC_CLIENT_SECRET = _text("KSCHED_OIDC_CLIENT_SECRET", r"[ -~]+", "printable ASCII")
+OIDC_SCOPES = _text("KSCHED_OIDC_SCOPES", r"(\S+ )*openid( \S+)*", "words that include openid", "openid email profile")
+OIDC_GROUPS_CLAIM = _text("KSCHED_OIDC_GROUPS_CLAIM", r"\S+", "a claim's name, like groups")
+PROXY_USER_HEADER = _text("KSCHED_PROXY_USER_HEADER", r"[-A-Za-z0-9]+", "a header's name, like X-Forwarded-User")
+PROXY_GROUPS_HEADER = _text("KSCHED_PROXY_GROUPS_HEADER", r"[-A-Za-z0-9]+", "a header's name, like X-Forwarded-Groups")
+TRUSTED_PROXIES = _networks("KSCHED_TRUSTED_PROXIES")
+if OIDC_ISSUER and not OIDC_CLIENT_ID:
+    raise ImproperlyConfigured("KSCHED_OIDC_ISSUER needs KSCHED_OIDC_CLIENT_ID")
+if PROXY_USER_HEADER and not TRUSTED_PROXIES:
+    raise ImproperlyConfigured("KSCHED_PROXY_USER_HEADER needs KSCHED_TRUSTED_PROXIES, or anybody could send it")
 DATA_DIR = datadir.open_data_dir()
 SECRET_KEY = _text("KSCHED_SECRET_KEY", r".{50,}", "at least 50 characters long") or datadir.secret_key(DATA_DIR)
 
 DEBUG = False
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *filter(None, [urlsplit(PUBLIC_URL).hostname])]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+if PUBLIC_URL.startswith("https:"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
+    SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz)$"]
+    # A client that forges this header only spares itself a redirect.
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 # Browsers share cookies among the ports of a host; under one name, two installations would log each other out.
 SESSION_COOKIE_NAME = "ksched_" + hashlib.sha256(f"cookie name {SECRET_KEY}".encode()).hexdigest()[:8]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "/login/"
@@ -55,6 +85,18 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "django.contrib.auth.backends.ModelBackend",
+    *(["kschedweb.access.proxy.ProxyBackend"] if PROXY_USER_HEADER else []),
+]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+# Not the address alone: behind a proxy everybody has the same one, and one person's slips would lock all out.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_LOCKOUT_CALLABLE = "kschedweb.access.views.locked_out"
+AXES_RESET_ON_SUCCESS = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = AXES_ENABLE_ADMIN = AXES_VERBOSE = False
 
 INSTALLED_APPS = [
     "kschedweb.access",
@@ -69,6 +111,9 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.messages",
     "django.contrib.staticfiles",
+    "axes",
+    # For its copy of Swagger UI, which it would otherwise load from a CDN.
+    "ninja",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -79,9 +124,11 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "kschedweb.access.middleware.require_login",
+    *(["kschedweb.access.proxy.ProxyMiddleware"] if PROXY_USER_HEADER else []),
+    "kschedweb.access.middleware.Gate",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "kschedweb.urls"
 ASGI_APPLICATION = "kschedweb.asgi.application"

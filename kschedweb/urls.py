@@ -4,7 +4,9 @@ from django.contrib import admin
 from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 
+from kschedweb.access import oidc
 from kschedweb.access.views import Login, login_by_link
+from kschedweb.api.configz import configz
 from kschedweb.api.health import healthz, readyz
 from kschedweb.api.root import api
 
@@ -14,10 +16,13 @@ admin.site.index_title = "Administration"
 handler500 = "kschedweb.api.errors.server_error"
 
 urlpatterns = [
-    path("healthz", healthz),
-    path("readyz", readyz),
+    path("healthz", healthz, name="healthz"),
+    path("readyz", readyz, name="readyz"),
+    path("configz", configz, name="configz"),
     path("login/", Login.as_view(), name="login"),
     path("login/link/", login_by_link, name="login-link"),
+    path("login/oidc/", oidc.begin, name="oidc"),
+    path("login/oidc/callback/", oidc.callback, name="oidc-callback"),
     path("logout/", LogoutView.as_view(), name="logout"),
     path("api/v1/", api.urls),
     path("admin/", admin.site.urls),

@@ -1,1 +1,1 @@
-"""Who may come in: sessions, the login link and the bearer token."""
+"""Who may come in, and what each may see and do."""

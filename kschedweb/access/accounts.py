@@ -1,23 +1,27 @@
-"""The two accounts that have no password: the owner, by a signed link, and scripts, by the bearer token."""
+"""The two built-in accounts: the owner, who has a signed link, and the one behind KSCHED_API_TOKEN."""
 
+from collections.abc import Iterable
 from datetime import timedelta
 from urllib.parse import urlencode
 
-from django.conf import settings
+from django.contrib.auth import login
 from django.contrib.auth.hashers import make_password
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Group, User
 from django.core import signing
-from django.utils.crypto import constant_time_compare
+from django.http import HttpRequest
 
 OWNER = "owner"
 TOKEN_USER = "api-token"
+BUILT_IN = (OWNER, TOKEN_USER)
 # Long enough to come back to the terminal next morning; short enough that a link in an old log is dead.
 LINK_LIFETIME = timedelta(hours=24)
 _LINK_SALT = "ksched login link"
+# The length of Django's column.
+_LONGEST_NAME = 150
 
 
 def login_link(base_url: str, landing: str = "/") -> str:
-    key = signing.dumps(_superuser(OWNER).pk, salt=_LINK_SALT)
+    key = signing.dumps(built_in_user(OWNER).pk, salt=_LINK_SALT)
     return f"{base_url.rstrip('/')}/login/link/?{urlencode({'key': key, 'next': landing}, safe=':/')}"
 
 
@@ -29,19 +33,25 @@ def user_of_link(key: str) -> User | None:
     return User.objects.filter(pk=user_id, is_active=True).first()
 
 
-def is_bearer(authorization: str) -> bool:
-    """A proxy in front may add credentials of another scheme, which are not ours to judge."""
-    return authorization.partition(" ")[0].lower() == "bearer"
-
-
-def user_of_bearer(authorization: str) -> User | None:
-    token = authorization.partition(" ")[2].strip()
-    if not settings.API_TOKEN or not constant_time_compare(token, settings.API_TOKEN):
-        return None
-    user = _superuser(TOKEN_USER)
-    return user if user.is_active else None
-
-
-def _superuser(name: str) -> User:
+def built_in_user(name: str) -> User:
     defaults = {"is_staff": True, "is_superuser": True, "password": make_password(None)}
     return User.objects.get_or_create(username=name, defaults=defaults)[0]
+
+
+def log_in(request: HttpRequest, user: User) -> None:
+    """For a user whom something other than a password has vouched for."""
+    login(request, user, backend="django.contrib.auth.backends.ModelBackend")
+
+
+def is_usable_name(name: str) -> bool:
+    """Whether a person may have it."""
+    return 0 < len(name) <= _LONGEST_NAME and name.isprintable() and name.lower() not in BUILT_IN
+
+
+def set_groups(user: User, names: Iterable[object]) -> None:
+    """Names that are no group in ksched are passed over: a provider may list hundreds."""
+    given = {str(name).strip() for name in names}
+    wanted = {pk for pk, name in Group.objects.values_list("pk", "name") if name in given}
+    # Read first, since a proxy repeats them with each request.
+    if wanted != set(user.groups.values_list("pk", flat=True)):
+        user.groups.set(wanted)

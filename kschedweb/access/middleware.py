@@ -1,37 +1,59 @@
-"""Closes every route that is not listed here, so that a new one cannot be left open by mistake."""
+"""The gate that every HTTP request passes: who is it, and may they use this route."""
 
 from collections.abc import Callable
 
 from django.contrib.auth.views import redirect_to_login
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 
-from kschedweb.access.accounts import is_bearer, user_of_bearer
+from kschedweb.access.accounts import TOKEN_USER
+from kschedweb.access.rights import rights_of
+from kschedweb.access.rules import OPEN_PATHS, refusal
+from kschedweb.access.tokens import is_bearer, user_of_bearer
 
-OPEN_PATHS = frozenset({"/healthz", "/readyz", "/login/", "/login/link/"})
-PATHS_FOR_PROGRAMS = ("/api/", "/ws/", "/metrics")
+PATHS_FOR_PROGRAMS = ("/api/", "/ws/", "/metrics", "/configz")
+# A person reads this one, though it stands among the API's routes.
+API_DOCS = "/api/v1/docs"
 
-Handler = Callable[[HttpRequest], HttpResponse]
 
+class Gate:
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self._get_response = get_response
 
-def require_login(get_response: Handler) -> Handler:
-    def middleware(request: HttpRequest) -> HttpResponse:
+    def __call__(self, request: HttpRequest) -> HttpResponse:
         if request.path_info in OPEN_PATHS:
-            return get_response(request)
+            return self._get_response(request)
         authorization = request.headers.get("Authorization", "")
         if is_bearer(authorization):
             user = user_of_bearer(authorization)
             if user is None:
-                return _unauthorized("the bearer token is not the one in the server's KSCHED_API_TOKEN")
+                return _unauthorized("the bearer token is unknown, expired or revoked")
+            # There, it could make itself a successor that outlasts its revocation.
+            if request.path_info.startswith("/admin/") and user.username != TOKEN_USER:
+                return JsonResponse({"detail": "a user's API token does not open the admin; log in"}, status=403)
             request.user = user
             # No browser attaches this header by itself, so the request cannot be a forgery.
             request._dont_enforce_csrf_checks = True  # type: ignore[attr-defined]
         elif not request.user.is_authenticated:
-            if request.path_info.startswith(PATHS_FOR_PROGRAMS):
+            if _is_for_programs(request):
                 return _unauthorized("log in, or send the header `Authorization: Bearer TOKEN`")
             return redirect_to_login(request.get_full_path())
-        return get_response(request)
+        return self._get_response(request)
 
-    return middleware
+    def process_view(self, request: HttpRequest, *_: object) -> HttpResponse | None:
+        if request.path_info in OPEN_PATHS:
+            return None
+        route = request.resolver_match.view_name if request.resolver_match else ""
+        refused = refusal(rights_of(request.user), route, request.path_info, request.method or "")
+        if refused is None:
+            return None
+        if _is_for_programs(request):
+            return JsonResponse({"detail": refused.detail}, status=refused.status)
+        raise (Http404 if refused.status == 404 else PermissionDenied)(refused.detail)
+
+
+def _is_for_programs(request: HttpRequest) -> bool:
+    return request.path_info.startswith(PATHS_FOR_PROGRAMS) and request.path_info != API_DOCS
 
 
 def _unauthorized(detail: str) -> HttpResponse:

@@ -1,33 +1,47 @@
-"""Logging in."""
+"""Logging in, by password or by the owner's link."""
 
 from typing import Any
 from urllib.parse import urlencode
 
-from django.contrib.auth import login
+from django.conf import settings
 from django.contrib.auth.views import LoginView
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import render
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET
 
-from kschedweb.access.accounts import user_of_link
+from kschedweb.access.accounts import log_in, user_of_link
 
 
 class Login(LoginView):
     template_name = "login.html"
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        return super().get_context_data(**kwargs) | {"link_failed": self.request.GET.get("link") == "failed"}
+        extras = {"link_failed": self.request.GET.get("link") == "failed", "oidc": bool(settings.OIDC_ISSUER)}
+        return super().get_context_data(**kwargs) | extras
+
+
+def locked_out(request: HttpRequest, *_: object, **__: object) -> HttpResponse:
+    """django-axes answers with this after too many wrong passwords."""
+    seconds = int(settings.AXES_COOLOFF_TIME.total_seconds())
+    context = {"locked_minutes": seconds // 60, "next": landing_of(request), "oidc": bool(settings.OIDC_ISSUER)}
+    response = render(request, "login.html", context, status=429)
+    response["Retry-After"] = seconds
+    return response
 
 
 @never_cache
 @require_GET
 def login_by_link(request: HttpRequest) -> HttpResponse:
-    landing = request.GET.get("next", "/")
-    if not url_has_allowed_host_and_scheme(landing, allowed_hosts=None):
-        landing = "/"
+    landing = landing_of(request)
     if user := user_of_link(request.GET.get("key", "")):
-        login(request, user)
+        log_in(request, user)
     elif not request.user.is_authenticated:
         return HttpResponseRedirect(f"/login/?{urlencode({'link': 'failed', 'next': landing})}")
     return HttpResponseRedirect(landing)
+
+
+def landing_of(request: HttpRequest) -> str:
+    landing = request.POST.get("next") or request.GET.get("next", "/")
+    return landing if url_has_allowed_host_and_scheme(landing, allowed_hosts=None) else "/"

@@ -5,6 +5,7 @@ from typing import Literal
 from django.http import HttpRequest
 from ninja import Field, Router, Schema
 
+from kschedweb.access.rights import rights_of
 from kschedweb.runtime.choices import Speed
 from kschedweb.runtime.commands import submit
 from kschedweb.runtime.models import Cluster, Command
@@ -20,18 +21,13 @@ class Queues(Schema):
     gated: int
 
 
-class Step(Schema):
-    pod: str
-    stage: str
-
-
 class Status(Schema):
     name: str
     mode: str
     paused: bool
     speed: Speed
     queues: Queues
-    step: Step | None
+    step: dict[str, str] | None = Field(description="`pod` and `stage`; also `plugin` or `breakpoint`, if at one.")
     seq: int
     running: bool
     stopped: bool
@@ -41,13 +37,22 @@ class Status(Schema):
     def resolve_running(cluster: Cluster) -> bool:
         return Cluster.objects.held().filter(pk=cluster.pk).exists()
 
+    @staticmethod
+    def resolve_step(cluster: Cluster) -> object:
+        return cluster.sight.json(cluster.step)
+
+    @staticmethod
+    def resolve_error(cluster: Cluster) -> str:
+        # An exception may quote any object.
+        return cluster.error if cluster.sight.whole else cluster.error and "the engine failed"
+
 
 class Statuses(Schema):
     items: list[Status]
 
 
 class Order(Schema):
-    action: Literal["pause", "resume", "step", "step-cycle", "speed", "retry"]
+    action: Literal["pause", "resume", "step-plugin", "step", "step-cycle", "speed", "retry"]
     speed: Speed | None = None
     pod: str | None = Field(None, pattern=r"^[!-~]+$", max_length=320, description="namespace/name, for `retry`")
 
@@ -59,14 +64,25 @@ def cluster_named(name: str) -> Cluster:
         raise NotFoundError(f"there is no cluster named {name!r}") from None
 
 
+def cluster_seen_by(request: HttpRequest, name: str) -> Cluster:
+    """For a route that is open to viewers who are held to namespaces."""
+    cluster = cluster_named(name)
+    cluster.sight = rights_of(request.user).sight(cluster)
+    return cluster
+
+
 @router.get("/clusters", response=Statuses)
 def list_clusters(request: HttpRequest) -> dict[str, list[Cluster]]:
-    return {"items": list(Cluster.objects.all())}
+    rights = rights_of(request.user)
+    clusters = list(rights.clusters())
+    for cluster in clusters:
+        cluster.sight = rights.sight(cluster)
+    return {"items": clusters}
 
 
 @router.get("/clusters/{name}", response=Status)
 def get_cluster(request: HttpRequest, name: str) -> Cluster:
-    return cluster_named(name)
+    return cluster_seen_by(request, name)
 
 
 @router.post("/clusters/{name}/commands", response=Status)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from django.http import HttpRequest
 from ninja import Field, Query, Router, Schema
 
-from kschedweb.api.clusters import cluster_named
+from kschedweb.api.clusters import cluster_seen_by
 from kschedweb.history import queries
 from kschedweb.history.models import Decision
 from scheduler_core.errors import NotFoundError
@@ -50,8 +50,9 @@ class Page(Schema):
 @router.get("/clusters/{name}/decisions", response=Page, by_alias=True)
 def list_decisions(request: HttpRequest, name: str, search: Query[Search]) -> dict[str, Any]:
     """Newest first."""
+    cluster = cluster_seen_by(request, name)
     # One row more than asked tells whether there is a next page.
-    rows = queries.decisions(cluster_named(name), **search.model_dump(exclude={"limit"}), limit=search.limit + 1)
+    rows = queries.decisions(cluster, **search.model_dump(exclude={"limit"}), limit=search.limit + 1)
     if len(rows) <= search.limit:
         return {"items": rows, "next": None}
     query = request.GET.copy()
@@ -61,7 +62,7 @@ def list_decisions(request: HttpRequest, name: str, search: Query[Search]) -> di
 
 @router.get("/clusters/{name}/decisions/{decision_id}")
 def get_decision(request: HttpRequest, name: str, decision_id: int) -> dict[str, Any]:
-    found = queries.load_decision(cluster_named(name), decision_id)
+    found = queries.load_decision(cluster_seen_by(request, name), decision_id)
     if found is None:
         raise NotFoundError(f"the cluster {name} has no decision {decision_id}")
     return decision_json(found.record) | {"id": found.row.pk, "time": found.row.time}

@@ -1,11 +1,10 @@
 """The API as a whole: its routes, and the status for each of our exceptions."""
 
 from django.http import HttpRequest, HttpResponse
-from ninja import NinjaAPI
+from ninja import NinjaAPI, Swagger
 from ninja.errors import ValidationError
 from ninja.security import HttpBearer, django_auth
 
-from kschedweb.access.accounts import user_of_bearer
 from kschedweb.api import clusters, decisions, objects
 from kschedweb.api.errors import error_response
 from kschedweb.debugger import api as debugger
@@ -16,11 +15,18 @@ from scheduler_core.errors import InputError, NotFoundError
 
 class Token(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> object:
-        return user_of_bearer(f"Bearer {token}")
+        # The gate has judged it already.
+        return request.user
 
 
-# The interactive documentation is off because it loads its scripts from a CDN; /api/v1/openapi.json is served.
-api = NinjaAPI(title="ksched", version="1", urls_namespace="api", auth=[Token(), django_auth], docs_url=None)
+api = NinjaAPI(
+    title="ksched",
+    version="1",
+    urls_namespace="api",
+    auth=[Token(), django_auth],
+    # Left to itself, Swagger UI sends the address of the schema to a validator on the internet.
+    docs=Swagger(settings={"validatorUrl": None}),
+)
 for module in (clusters, objects, decisions, jobs, debugger):
     api.add_router("", module.router)
 

@@ -5,7 +5,8 @@ from typing import Any
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from kschedweb.api.clusters import cluster_named
+from kschedweb.access.rights import rights_of
+from kschedweb.api.clusters import cluster_seen_by
 from kschedweb.runtime.models import Cluster
 from scheduler_core.errors import NotFoundError
 
@@ -13,13 +14,13 @@ from scheduler_core.errors import NotFoundError
 def cluster_for(request: HttpRequest, name: str) -> Cluster:
     """The one way for a page to get its cluster."""
     try:
-        return cluster_named(name)
+        return cluster_seen_by(request, name)
     except NotFoundError as error:
         raise Http404(str(error)) from None
 
 
 def visible_clusters(request: HttpRequest) -> list[Cluster]:
-    return list(Cluster.objects.defer("config", "progress"))
+    return list(rights_of(request.user).clusters().defer("config", "progress"))
 
 
 def render_page(request: HttpRequest, cluster: Cluster, template: str, **context: Any) -> HttpResponse:

@@ -1,5 +1,7 @@
-"""What pages and the API read. Each query is bounded and follows an index."""
+"""What pages and the API read. Each query is bounded and follows an index, and honours the cluster's `sight`."""
 
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
@@ -20,9 +22,10 @@ class WholeDecision(NamedTuple):
 
 def load_decision(cluster: Cluster, decision_id: int) -> WholeDecision | None:
     row = Decision.objects.filter(cluster=cluster, pk=decision_id).select_related("node_list").first()
-    if row is None:
+    if row is None or not cluster.sight.sees(row.pod):
         return None
-    return WholeDecision(row, records.decode_decision(bytes(row.record), node_lists.names_of(row.node_list)))
+    record = records.decode_decision(bytes(row.record), node_lists.names_of(row.node_list))
+    return WholeDecision(shown(cluster, row), cluster.sight.decision(record))
 
 
 def decisions(
@@ -31,7 +34,7 @@ def decisions(
     """Newest first, without their records. `pod` is `namespace/name`; `before` is a decision's id."""
     wanted = {"pod": pod, "node": node, "outcome": outcome, "pk__lt": before}
     rows = _summaries(cluster).filter(**{name: value for name, value in wanted.items() if value not in ("", None)})
-    return list(rows.order_by("-pk")[:limit])
+    return [shown(cluster, row) for row in rows.filter(in_sight(cluster)).order_by("-pk")[:limit]]
 
 
 def node_decisions(cluster: Cluster, node: str, *, limit: int = 100) -> list[Decision]:
@@ -78,6 +81,19 @@ def pods_on_node(cluster: Cluster, node: str, *, revision: int | None = None) ->
     standing = Q(until=None) if revision is None else _standing_at(revision)
     versions = ObjectVersion.objects.filter(standing, cluster=cluster, node=node).order_by("ordinal")
     return [pod for pod in map(_object_in, versions) if isinstance(pod, Pod)]
+
+
+def in_sight(cluster: Cluster) -> Q:
+    """For a table whose `pod` is `namespace/name`."""
+    if cluster.sight.namespaces is None:
+        return Q()
+    return reduce(or_, (Q(pod__startswith=f"{name}/") for name in cluster.sight.namespaces), Q(pk__in=[]))
+
+
+def shown(cluster: Cluster, row: Decision) -> Decision:
+    sight = cluster.sight
+    row.pod, row.message = sight.pod(row.pod), sight.message(row.message) if sight.sees(row.pod) else ""
+    return row
 
 
 def _summaries(cluster: Cluster) -> QuerySet[Decision]:

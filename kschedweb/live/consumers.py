@@ -6,17 +6,15 @@ from urllib.parse import parse_qs
 
 import msgspec
 from autobahn.exception import Disconnected
-from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncWebsocketConsumer
 
-from kschedweb.access.sockets import may_connect
+from kschedweb.access.sockets import CLOSE_NOT_FOUND
 from kschedweb.live.hub import Feed, hub
 from kschedweb.live.viewer import Viewer
 from kschedweb.runtime.models import Cluster
 
-# Codes from 4000 on are the application's; these echo HTTP's.
+# Codes from 4000 on are the application's; this echoes HTTP's.
 CLOSE_BAD_REQUEST = 4400
-CLOSE_NOT_FOUND = 4404
 
 
 class Acknowledgement(msgspec.Struct):
@@ -30,9 +28,6 @@ class ClusterConsumer(AsyncWebsocketConsumer):
         self._feed: Feed | None = None
 
     async def connect(self) -> None:
-        if not await database_sync_to_async(may_connect)(self.scope):
-            await self.close()
-            return
         # Accepted first, since a browser cannot read why a handshake was refused.
         await self.accept()
         name = self.scope["url_route"]["kwargs"]["name"]

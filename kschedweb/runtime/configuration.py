@@ -6,6 +6,8 @@ from django.db import transaction
 
 from kschedweb.runtime import nudges
 from kschedweb.runtime.models import Cluster, ConfigVersion
+from scheduler_core.config import Config
+from scheduler_core.plugins import BUILT_IN
 
 Document = dict[str, Any] | None
 
@@ -25,6 +27,11 @@ def configure(cluster_id: int, document: Document, *, author: str, note: str = "
     Cluster.objects.filter(pk=cluster_id).update(config=document, config_number=number)
     transaction.on_commit(lambda: nudges.send(nudges.Topic.COMMANDS, cluster_id))
     return cluster.config_versions.create(number=number, document=document, author=author, note=note)
+
+
+def runs_foreign_code(config: Config) -> bool:
+    plugins = {name for profile in config.profiles for name in profile.plugin_names}
+    return any(extender.verbs for extender in config.extenders) or not plugins <= BUILT_IN.keys()
 
 
 def _first(cluster: Cluster) -> ConfigVersion:

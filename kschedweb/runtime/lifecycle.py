@@ -24,7 +24,8 @@ def reset(cluster: Cluster) -> None:
     _interrupt(cluster, "the cluster was reset")
     retention.erase(cluster.pk)
     inputs.forget(cluster)
-    Cluster.objects.filter(pk=cluster.pk).update(progress=None, queues=empty_queues(), step=None, error="")
+    blank = {"progress": None, "queues": empty_queues(), "step": None, "error": "", "ran_foreign_code": False}
+    Cluster.objects.filter(pk=cluster.pk).update(**blank)
 
 
 @transaction.atomic

@@ -8,6 +8,7 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from kschedweb.runtime.choices import NAME_PATTERN, NAME_RULE, Speed
+from kschedweb.sight import WHOLE, Sight
 
 
 class WorkerQuerySet(models.QuerySet["Worker"]):
@@ -91,11 +92,14 @@ class Cluster(models.Model):
     # Written only under the lease, with each commit.
     view = models.JSONField(null=True, blank=True, help_text="How well a real cluster is seen, and who leads.")
     leads_until = models.DateTimeField(null=True, blank=True, help_text="When its Lease in the real cluster runs out.")
+    ran_foreign_code = models.BooleanField(default=False, help_text="Whether an extender or an installed plugin has.")
     config_in_effect = models.PositiveIntegerField(default=1)
     paused = models.BooleanField(default=False)
     speed = models.CharField(max_length=8, choices=[(s.value, s.value) for s in Speed], default=Speed.NORMAL.value)
     queues = models.JSONField(default=empty_queues)
     step = models.JSONField(null=True, blank=True)
+    breakpoints = models.JSONField(default=list, blank=True)
+    resumes_at = models.DateTimeField(null=True, blank=True, help_text="When a real cluster's pause ends by itself.")
     progress = models.BinaryField(null=True)
     seq = models.BigIntegerField("latest frame", default=0)
     error = models.TextField(blank=True, help_text="Why the cluster last had to restart, until it runs well again.")
@@ -104,6 +108,9 @@ class Cluster(models.Model):
     fence = models.BigIntegerField("fencing token", default=0)
 
     objects = ClusterQuerySet.as_manager()
+
+    # What the person for whom this row was read may see of the cluster. `history.queries` honours it.
+    sight: Sight = WHOLE
 
     class Meta:
         ordering = ("name",)
@@ -149,7 +156,10 @@ class Command(models.Model):
         PAUSE = "pause"
         RESUME = "resume"
         STEP = "step"
+        STEP_PLUGIN = "step-plugin"
         STEP_CYCLE = "step-cycle"
+        BREAK = "break"
+        CLEAR_BREAK = "clear-break"
         SPEED = "speed"
         RETRY = "retry"
 

@@ -12,10 +12,12 @@ import msgspec
 from django.db import connection
 from django.db.models import F
 
+from kschedweb.debugger.paused import PausedCycleWriter
 from kschedweb.history import frames
 from kschedweb.history.recorder import Recorder
 from kschedweb.live.board import Board
 from kschedweb.runtime import commands, nudges
+from kschedweb.runtime.configuration import runs_foreign_code
 from kschedweb.runtime.engine import Engine
 from kschedweb.runtime.lease import Lease, LeaseLostError
 from kschedweb.runtime.models import Cluster, Command
@@ -50,6 +52,7 @@ class Runner:
         self._lease = lease
         self._seq = cluster.seq
         self._recorder = Recorder(cluster)
+        self._paused_cycle = PausedCycleWriter(cluster.pk)
         self.engine = Engine(cluster, self._recorder.objects, self._recorder.waiting)
         shown = frames.latest_snapshot(cluster.pk)
         self._board = Board(self.engine.cluster, latest=shown)
@@ -58,7 +61,8 @@ class Runner:
         self._config_number = cluster.config_number
         if cluster.config_in_effect != cluster.config_number:
             self.engine.retry_all()
-        with lease.transaction(config_in_effect=cluster.config_number):
+        foreign = cluster.ran_foreign_code or runs_foreign_code(self.engine.cluster.scheduler.config)
+        with lease.transaction(config_in_effect=cluster.config_number, ran_foreign_code=foreign):
             self.commit()
 
     def run(self, stop: threading.Event, nudged: threading.Event, on_tick: Callable[[], None]) -> None:
@@ -132,13 +136,17 @@ class Runner:
         cluster_id, seq = self._lease.cluster_id, self._seq
         with self._lease.transaction(seq=seq, progress=msgspec.json.encode(cluster.progress()), **status):
             decision_ids = self._recorder.record(seq, journal, cluster.saved_entry)
+            if (step := status["step"]) and cluster.last_step:
+                self._paused_cycle.write(
+                    seq, cluster.last_step, step.get("plugin", ""), journal.decisions, decision_ids
+                )
             frame = self._board.frame(journal, decision_ids, paused=status["paused"], speed=status["speed"])
             # A new or reset cluster's first number has no frame: that gap gives every viewer a snapshot.
             if not self._needs_snapshot:
-                frames.append(cluster_id, frame | {"seq": seq})
+                frames.append(cluster_id, frame | {"seq": seq, "step": step})
             if self._needs_snapshot or seq % frames.SNAPSHOT_EVERY == 0:
                 snapshot = self._board.snapshot(paused=status["paused"], speed=status["speed"])
-                frames.store_snapshot(cluster_id, snapshot | {"seq": seq})
+                frames.store_snapshot(cluster_id, snapshot | {"seq": seq, "step": step})
                 self._needs_snapshot = False
             connection.on_commit(lambda: nudges.send(nudges.Topic.FRAMES, cluster_id))
 

@@ -1,0 +1,75 @@
+"""What a user's grants add up to."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+from django.contrib.auth.base_user import AbstractBaseUser
+from django.contrib.auth.models import AnonymousUser, User
+from django.db.models import Q, QuerySet
+
+from kschedweb.access.models import Grant
+from kschedweb.runtime.models import Cluster
+from kschedweb.sight import WHOLE, Sight
+
+Person = AbstractBaseUser | AnonymousUser
+
+
+class Level(IntEnum):
+    """Each includes those before it."""
+
+    NONE = 0
+    NAMESPACE_VIEWER = 1
+    VIEWER = 2
+    OPERATOR = 3
+    ADMIN = 4
+    # No grant gives this.
+    SUPERUSER = 5
+
+
+class _Held(NamedTuple):
+    cluster: str | None
+    level: Level
+    namespaces: list[str]
+
+
+class Rights:
+    def __init__(self, user: Person) -> None:
+        self._held: list[_Held] = []
+        if not isinstance(user, User) or not user.is_active:
+            return
+        if user.is_superuser:
+            self._held.append(_Held(None, Level.SUPERUSER, []))
+            return
+        grants = Grant.objects.filter(Q(user=user) | Q(group__in=user.groups.all()))
+        for cluster, role, namespaces in grants.values_list("cluster__name", "role", "namespaces"):
+            self._held.append(_Held(cluster, Level.NAMESPACE_VIEWER if namespaces else Level[role.upper()], namespaces))
+
+    def on(self, cluster: str | None) -> Level:
+        """With None, the level that holds for every cluster, also a future one."""
+        return max((held.level for held in self._on(cluster)), default=Level.NONE)
+
+    def anywhere(self) -> Level:
+        return max((held.level for held in self._held), default=Level.NONE)
+
+    def clusters(self, level: Level = Level.NAMESPACE_VIEWER) -> QuerySet[Cluster]:
+        """Those on which the user has at least this level."""
+        if self.on(None) >= level:
+            return Cluster.objects.all()
+        return Cluster.objects.filter(name__in=[held.cluster for held in self._held if held.level >= level])
+
+    def sight(self, cluster: Cluster) -> Sight:
+        if self.on(cluster.name) >= Level.VIEWER:
+            return WHOLE
+        namespaces = frozenset(name for held in self._on(cluster.name) for name in held.namespaces)
+        return Sight(namespaces, cluster.ran_foreign_code)
+
+    def _on(self, cluster: str | None) -> list[_Held]:
+        return [held for held in self._held if held.cluster in (None, cluster)]
+
+
+def rights_of(user: Person) -> Rights:
+    """Read once for each user object, which lasts as long as its request."""
+    if not hasattr(user, "_rights"):
+        user._rights = Rights(user)  # type: ignore[union-attr]
+    rights: Rights = user._rights  # type: ignore[union-attr]
+    return rights

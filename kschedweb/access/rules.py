@@ -1,0 +1,78 @@
+"""Who may use which route. A route that is not listed here is closed as far as it can be:
+
+- Under a cluster's address, reading needs a viewer of the whole cluster, and any other method an operator.
+- Anywhere else, it needs a superuser.
+"""
+
+import re
+from typing import NamedTuple
+
+from kschedweb.access.rights import Level, Rights
+
+# These need no login.
+OPEN_PATHS = frozenset({"/healthz", "/readyz", "/login/", "/login/link/", "/login/oidc/", "/login/oidc/callback/"})
+SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
+SOCKET = "socket"
+
+_CLUSTER_PATH = re.compile(r"/(?:api/v1/|ws/v1/)?clusters/([^/]+)")
+
+
+class Rule(NamedTuple):
+    """The level on the cluster in the address or, with none there, on every cluster."""
+
+    read: Level
+    write: Level
+
+
+# The view shows each user only what is theirs.
+_ANYBODY = Rule(Level.NONE, Level.NONE)
+# The view gets its cluster from `cluster_seen_by`, and honours its `sight`.
+_FILTERED = Rule(Level.NAMESPACE_VIEWER, Level.OPERATOR)
+_IN_A_CLUSTER = Rule(Level.VIEWER, Level.OPERATOR)
+_ELSEWHERE = Rule(Level.SUPERUSER, Level.SUPERUSER)
+
+RULES = {
+    "home": _ANYBODY,
+    "logout": _ANYBODY,
+    "api:list_clusters": _ANYBODY,
+    "api:openapi-json": _ANYBODY,
+    "api:openapi-view": _ANYBODY,
+    "live": _FILTERED,
+    SOCKET: _FILTERED,
+    "api:get_cluster": _FILTERED,
+    "api:list_decisions": _FILTERED,
+    "api:get_decision": _FILTERED,
+}
+
+_NEEDS = {
+    Level.VIEWER: "a viewer who is not held to namespaces",
+    Level.OPERATOR: "the role operator",
+    Level.ADMIN: "the role admin",
+}
+
+
+class Refusal(NamedTuple):
+    status: int
+    detail: str
+
+
+def cluster_in(path: str) -> str | None:
+    found = _CLUSTER_PATH.match(path)
+    return found[1] if found else None
+
+
+def refusal(rights: Rights, route: str, path: str, method: str) -> Refusal | None:
+    """`route` is the name of the route that the path leads to."""
+    cluster = cluster_in(path)
+    # Each page of the admin asks for its own level, and one that does not is for superusers.
+    unlisted = _ANYBODY if route.startswith("admin:") else _ELSEWHERE if cluster is None else _IN_A_CLUSTER
+    rule = RULES.get(route, unlisted)
+    needed, level = rule.read if method in SAFE_METHODS else rule.write, rights.on(cluster)
+    if level >= needed:
+        return None
+    if cluster is not None and level is Level.NONE:
+        # As if it did not exist.
+        return Refusal(404, f"there is no cluster named {cluster!r}")
+    if needed is Level.SUPERUSER:
+        return Refusal(403, "this needs a superuser")
+    return Refusal(403, f"this needs {_NEEDS[needed]}, on {cluster or 'every cluster'}")

@@ -1,0 +1,24 @@
+"""A snapshot or a frame, for a viewer who is held to namespaces. Counts and node totals stay those of the cluster."""
+
+from kschedweb.live.frames import Message
+from kschedweb.sight import Sight
+
+# These name no pod. A key that is neither here nor filtered below is left out.
+_HARMLESS = ("type", "seq", "time", "clock", "paused", "speed", "p99", "nodes", "rate", "bound", "sampled")
+
+
+def narrowed(message: Message, sight: Sight) -> Message:
+    def own(entries: list[Message], words: str = "") -> list[Message]:
+        kept = [entry for entry in entries if sight.sees(entry["pod"])]
+        return sight.json([entry | {words: sight.message(entry[words])} for entry in kept] if words else kept)
+
+    step, pending = message["step"], message["pending"]
+    result = {key: message[key] for key in _HARMLESS if key in message} | {
+        "step": step and {"pod": sight.pod(step["pod"]), "stage": step["stage"]},
+        "lanes": {name: {"count": lane["count"], "pods": own(lane["pods"])} for name, lane in message["lanes"].items()},
+        "pending": {"count": pending["count"], "groups": own(pending["groups"], "reason")},
+        "decisions": own(message["decisions"], "message"),
+    }
+    if "transitions" in message:
+        result["transitions"] = own(message["transitions"])
+    return result
