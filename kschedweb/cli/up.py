@@ -15,8 +15,22 @@ from kschedweb.cli.configuration import (
     chosen_config,
     with_extender_options,
 )
+from kschedweb.cli.connecting import (
+    REAL,
+    Context,
+    InCluster,
+    Kubeconfig,
+    PolicyConfigMap,
+    SchedulerName,
+    checked_cluster,
+    chosen_connection,
+    config_in_cluster,
+    need_connection,
+)
 from kschedweb.cli.reading import Nodes, NodeSize, read_input
-from kschedweb.runtime.choices import Speed
+from kschedweb.runtime.choices import RealMode, Speed
+from scheduler_core.config.naming import named, named_to_schedule
+from scheduler_core.errors import InputError
 
 
 def up(
@@ -43,20 +57,52 @@ def up(
     reset: Annotated[bool, typer.Option("--reset", help="Start the cluster anew, without its history.")] = False,
     port: Annotated[int, typer.Option(min=0, max=65535, help="The port on 127.0.0.1; 0 takes a free one.")] = 8000,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the login link.")] = False,
+    all_interfaces: Annotated[
+        bool, typer.Option("--all-interfaces", help="Listen on every IPv4 address, as a pod must.")
+    ] = False,
+    mode: Annotated[
+        RealMode | None,
+        typer.Option(rich_help_panel=REAL, help="observe, the default, only reads. schedule binds pods that name it."),
+    ] = None,
+    kubeconfig: Kubeconfig = None,
+    context: Context = "",
+    in_cluster: InCluster = False,
+    scheduler_name: SchedulerName = "",
+    policy_configmap: PolicyConfigMap = "",
+    replace_default_scheduler: Annotated[
+        bool,
+        typer.Option(
+            "--replace-default-scheduler", rich_help_panel=REAL, help="Schedule under the name default-scheduler."
+        ),
+    ] = False,
 ) -> None:
     """Run the web server and the worker. With no input and no stored cluster, run a demo."""
     # Imported here, so that the other commands start without the host.
     from kschedweb.runtime.launcher import launch
     from kschedweb.runtime.wishes import Wishes
 
-    chosen = chosen_config(config, algorithm_provider, without_plugin)
+    connection, replacing = chosen_connection(kubeconfig, context, in_cluster), replace_default_scheduler
+    need_connection(connection, mode=mode, scheduler_name=scheduler_name, policy_configmap=policy_configmap)
+    if connection and (files or node_size or nodes is not None):
+        raise InputError("-f and --nodes load a sandbox, so they cannot go with a real cluster")
+    if replacing and mode is not RealMode.SCHEDULE:
+        raise InputError("--replace-default-scheduler needs --mode schedule")
+    from_cluster = config_in_cluster(connection, policy_configmap) if connection and policy_configmap else None
+    chosen = chosen_config(config, algorithm_provider, without_plugin, from_cluster)
     chosen = with_extender_options(chosen, allow_extender, without_extenders)
+    scheduling, configured = mode is RealMode.SCHEDULE, chosen.document is not None
+    if scheduling:
+        chosen = named_to_schedule(chosen, scheduler_name, replace_default=replacing)
+    else:
+        chosen = named(chosen, scheduler_name)
     wishes = Wishes(
         name=name,
         bundle=read_input(files or [], nodes, node_size) if files or node_size or nodes is not None else None,
-        config=chosen.document,
+        real=connection and checked_cluster(connection, mode or RealMode.OBSERVE, scheduler_name, replacing),
+        config=chosen.document if configured else None,
+        without_extenders=without_extenders,
         speed=speed,
         assumed_pod_ttl=assumed_pod_ttl,
         reset=reset,
     )
-    launch(wishes, port=port, open_browser=not no_browser)
+    launch(wishes, port=port, open_browser=not no_browser, all_interfaces=all_interfaces)

@@ -1,14 +1,15 @@
 """Carries out the wishes of `ksched up` before it starts a worker: all of them, or none."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 
 from django.db import transaction
 
-from kschedweb.runtime import commands, configuration, inputs, lease, lifecycle
+from kschedweb.runtime import commands, configuration, inputs, lease, lifecycle, stored_extenders
 from kschedweb.runtime.choices import DEFAULT_NAME, DEMO_NAME
 from kschedweb.runtime.models import Cluster, Command
 from kschedweb.runtime.runner import Runner
-from kschedweb.runtime.wishes import Wishes
+from kschedweb.runtime.wishes import RealCluster, Wishes
+from scheduler_core.errors import InputError
 from scheduler_core.manifests import Bundle
 
 AUTHOR = "ksched up"
@@ -31,6 +32,8 @@ def provision(wishes: Wishes) -> list[Report]:
 def _targets(wishes: Wishes) -> list[str]:
     if wishes.name:
         return [wishes.name]
+    if wishes.real:
+        return [wishes.real.suggested_name]
     if wishes.bundle is not None:
         return [DEFAULT_NAME]
     # A bare --reset never wipes a cluster that the user loaded.
@@ -42,12 +45,14 @@ def _targets(wishes: Wishes) -> list[str]:
 def _provision(name: str, wishes: Wishes) -> Report:
     cluster, created = Cluster.objects.select_for_update().get_or_create(name=name)
     anew = created or wishes.reset
+    real = _real_settings(cluster, wishes, anew=anew)
     if anew:
-        cluster = _blank(cluster, is_demo=name == DEMO_NAME and wishes.bundle is None)
-    settings = {"config": wishes.config, "speed": wishes.speed, "assumed_pod_ttl": wishes.assumed_pod_ttl}
-    changes = {key: value for key, value in settings.items() if value not in (None, getattr(cluster, key))}
+        cluster = _blank(cluster, is_demo=name == DEMO_NAME and wishes.bundle is None and not real)
+    config = stored_extenders.config_for(cluster, wishes)
+    settings = {"config": config, "speed": wishes.speed, "assumed_pod_ttl": wishes.assumed_pod_ttl}
+    changes = {key: value for key, value in (settings | real).items() if value not in (None, getattr(cluster, key))}
 
-    if cluster.stopped and (wishes.name or wishes.bundle):
+    if cluster.stopped and (wishes.name or wishes.bundle or wishes.real):
         changes["stopped"] = False
 
     news = inputs.take_news(cluster, wishes.bundle or Bundle())
@@ -57,7 +62,7 @@ def _provision(name: str, wishes: Wishes) -> Report:
 
     held = lease.revoke(cluster.pk)
     if "config" in changes and not anew:
-        configuration.configure(cluster.pk, wishes.config, author=AUTHOR)
+        configuration.configure(cluster.pk, config, author=AUTHOR)
     Cluster.objects.filter(pk=cluster.pk).update(**changes)
     runner = Runner(held)
     if anew and cluster.is_demo:
@@ -68,6 +73,20 @@ def _provision(name: str, wishes: Wishes) -> Report:
         result = commands.outcome(command)
         report.summary, report.warnings = result["summary"], result["warnings"]
     return report
+
+
+def _real_settings(cluster: Cluster, wishes: Wishes, *, anew: bool) -> dict[str, object]:
+    """Empty for a sandbox. A real cluster that is reset stays attached, unless files take its place."""
+    is_real = cluster.mode != Cluster.Mode.SANDBOX
+    if not anew and (wishes.bundle is not None if is_real else wishes.real):
+        kind = "a real cluster" if is_real else "a sandbox"
+        raise InputError(f"{cluster.name} is {kind}; choose another --name, or replace it with --reset")
+    if wishes.real:
+        # As in kube-scheduler, an assumed pod never expires: its room must not seem free while a watch lags.
+        ttl = {"assumed_pod_ttl": 0.0} if anew and wishes.assumed_pod_ttl is None else {}
+        return asdict(wishes.real) | ttl
+    kept = [each.name for each in fields(RealCluster)] if is_real and wishes.bundle is None else []
+    return {name: getattr(cluster, name) for name in kept}
 
 
 def _blank(old: Cluster, *, is_demo: bool) -> Cluster:

@@ -5,9 +5,26 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from kschedweb.runtime.choices import NAME_PATTERN, NAME_RULE, Speed
+from kschedweb.runtime.choices import NAME_PATTERN, NAME_RULE, RealMode, Speed
 from scheduler_core.errors import InputError
 from scheduler_core.manifests import Bundle
+
+
+@dataclass(frozen=True, kw_only=True)
+class RealCluster:
+    """The fields of `Cluster` that make it a real one."""
+
+    mode: RealMode
+    kubeconfig: str
+    context: str
+    in_cluster: bool
+    scheduler_name: str
+    replace_default_scheduler: bool
+
+    @property
+    def suggested_name(self) -> str:
+        """After the context, so that two clusters do not end up in one history."""
+        return re.sub(r"[^a-z0-9]+", "-", self.context.lower())[-63:].strip("-") or "cluster"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,7 +33,9 @@ class Wishes:
 
     name: str | None = None
     bundle: Bundle | None = None
+    real: RealCluster | None = None
     config: dict[str, Any] | None = None
+    without_extenders: bool = False
     speed: Speed | None = None
     assumed_pod_ttl: float | None = None
     reset: bool = False
