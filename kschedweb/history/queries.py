@@ -2,12 +2,13 @@
 
 from functools import reduce
 from operator import or_
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
 
 from kschedweb.history import node_lists
-from kschedweb.history.models import Decision, ObjectVersion, Transition, Victim
+from kschedweb.history.models import Decision, NodeList, ObjectVersion, Transition, Victim
 from kschedweb.runtime.models import Cluster
 from scheduler_core import records
 from scheduler_core.objects.kinds import decode_object
@@ -26,6 +27,16 @@ def load_decision(cluster: Cluster, decision_id: int) -> WholeDecision | None:
         return None
     record = records.decode_decision(bytes(row.record), node_lists.names_of(row.node_list))
     return WholeDecision(shown(cluster, row), cluster.sight.decision(record))
+
+
+def load_decisions(cluster: Cluster, decision_ids: Iterable[int]) -> list[WholeDecision]:
+    """Newest first. Each list of nodes is read once, however many of them share it."""
+    rows = list(Decision.objects.filter(cluster=cluster, pk__in=list(decision_ids)).order_by("-pk"))
+    lists = NodeList.objects.filter(pk__in={row.node_list_id for row in rows})
+    names = {node_list.pk: node_lists.names_of(node_list) for node_list in lists}
+    # A capped history may have dropped a row's list since the row was read.
+    kept = [row for row in rows if row.node_list_id in names]
+    return [WholeDecision(row, records.decode_decision(bytes(row.record), names[row.node_list_id])) for row in kept]
 
 
 def decisions(
@@ -50,6 +61,17 @@ def preempted_by(cluster: Cluster, pod: str) -> Decision | None:
     victims = Victim.objects.filter(cluster=cluster, pod=pod).order_by("-pk")
     decision_id = victims.values_list("decision", flat=True).first()
     return None if decision_id is None else _summaries(cluster).filter(pk=decision_id).first()
+
+
+def victims_on(cluster: Cluster, node: str, *, limit: int = 100) -> list[Victim]:
+    """Newest first, each with its decision, less the record."""
+    victims = Victim.objects.filter(cluster=cluster, node=node).select_related("decision").defer("decision__record")
+    return list(victims.order_by("-pk")[:limit])
+
+
+def victims_of(decisions: Iterable[Decision]) -> list[Victim]:
+    """Newest first."""
+    return list(Victim.objects.filter(decision__in=[row.pk for row in decisions]).order_by("-pk"))
 
 
 def pod_transitions(cluster: Cluster, pod: str, *, limit: int = 200) -> list[Transition]:

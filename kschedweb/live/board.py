@@ -12,6 +12,7 @@ from kschedweb.live.events import events
 from kschedweb.live.frames import Message, with_bindings, with_decisions
 from kschedweb.live.node_totals import NodeTotals
 from kschedweb.live.pending import PendingGroups
+from kschedweb.live.promises import differences, promises
 from scheduler_core.clusters.protocol import HostedCluster
 from scheduler_core.clusters.sandbox import Journal
 from scheduler_core.queue import Lane, QueuedPod
@@ -34,6 +35,7 @@ class Board:
         self._time = wall_clock()
         self._nodes = NodeTotals(cluster, shown.get("nodes", {}))
         self._pending = PendingGroups(self._queue, shown["pending"]["groups"] if shown else ())
+        self._promised: dict[str, Message] = shown.get("promised", {})
         self._decisions: list[Message] = shown.get("decisions", [])
         self._rate: list[list[int]] = shown.get("rate", [])
         self._seconds: deque[float] = deque(maxlen=TIMED_ATTEMPTS)
@@ -42,7 +44,8 @@ class Board:
     def snapshot(self, *, paused: bool, speed: str) -> Message:
         """To be taken when every journal has been made into a frame."""
         history = {"decisions": list(self._decisions), "rate": list(self._rate)}
-        return {"type": "snapshot", **self._present(paused, speed), "nodes": dict(self._nodes.rows), **history}
+        room = {"nodes": dict(self._nodes.rows), "promised": dict(self._promised)}
+        return {"type": "snapshot", **self._present(paused, speed), **room, **history}
 
     def frame(self, journal: Journal, decision_ids: Sequence[int], *, paused: bool, speed: str) -> Message:
         self._time = self._wall_clock()
@@ -54,8 +57,10 @@ class Board:
         bound = sum(move.target is Lane.BOUND for move in journal.transitions)
         self._decisions = with_decisions(self._decisions, happened["decisions"])
         self._rate = with_bindings(self._rate, self._time, bound)
-        nodes = self._nodes.update(journal.changes)
-        return {"type": "change", **self._present(paused, speed), "nodes": nodes, "bound": bound, **happened}
+        before, self._promised = self._promised, promises(self._cluster.scheduler)
+        promised = differences(before, self._promised)
+        room = {"nodes": self._nodes.update(journal.changes, promised), "promised": promised}
+        return {"type": "change", **self._present(paused, speed), **room, "bound": bound, **happened}
 
     def _present(self, paused: bool, speed: str) -> Message:
         lanes, step = self._queue.lanes, self._cluster.last_step if paused else None

@@ -6,6 +6,8 @@ Message = dict[str, Any]
 
 # A frame holds these whole.
 REPLACED = ("seq", "time", "clock", "paused", "speed", "step", "lanes", "pending", "p99")
+# Of these it holds the entries that changed, with None for one that is gone.
+BY_NODE = ("nodes", "promised")
 # As many as a tall screen shows.
 LATEST_DECISIONS = 20
 # The sparkline's width, in seconds.
@@ -14,11 +16,12 @@ RATE_SECONDS = 60
 
 def apply_frame(snapshot: Message, frame: Message) -> None:
     snapshot.update({key: frame[key] for key in REPLACED if key in frame})
-    for name, node in frame["nodes"].items():
-        if node is None:
-            snapshot["nodes"].pop(name, None)
-        else:
-            snapshot["nodes"][name] = node
+    for key in BY_NODE:
+        for name, entry in frame.get(key, {}).items():
+            if entry is None:
+                snapshot.get(key, {}).pop(name, None)
+            else:
+                snapshot.setdefault(key, {})[name] = entry
     snapshot["decisions"] = with_decisions(snapshot["decisions"], frame["decisions"])
     snapshot["rate"] = with_bindings(snapshot["rate"], frame["time"], frame["bound"])
 

@@ -28,7 +28,10 @@ def _fixed_part(node: Node) -> Message:
 
 
 class NodeTotals:
-    """A row's `room` and `used` are millicores, bytes of memory, GPUs and pods. Assumed pods count as used."""
+    """A row's `room` and `used` are millicores, bytes of memory, GPUs and pods. Assumed pods count as used.
+
+    It has `nominated` while a pod is nominated to the node.
+    """
 
     def __init__(self, cluster: HostedCluster, shown: Mapping[str, Message]) -> None:
         """`shown` is what viewers hold from before a restart."""
@@ -38,14 +41,14 @@ class NodeTotals:
         self.rows = {name: self._row(name, _fixed_part(node)) for name, node in cluster.objects.of(Node).items()}
         self._unsent = {name for name in self.rows.keys() | shown.keys() if self.rows.get(name) != shown.get(name)}
 
-    def update(self, changes: Iterable[ObjectChange]) -> dict[str, Message | None]:
-        """Returns the rows that have changed; None for a node that is gone."""
+    def update(self, changes: Iterable[ObjectChange], promised: Iterable[str]) -> dict[str, Message | None]:
+        """Returns the rows that have changed; None for a node that is gone. `promised` are nodes with new promises."""
         edited = {change.key.name for change in changes if change.key.kind == "Node"}
         touched = {info.name for info in self._cache.changed_since(self._generation)}
         self._generation = self._cache.generation
         changed, self._unsent = self._unsent, set()
         nodes = self._cluster.objects.of(Node)
-        for name in edited | touched:
+        for name in edited.union(touched, promised):
             old, node = self.rows.get(name), nodes.get(name)
             if node is None:
                 self.rows.pop(name, None)
@@ -57,4 +60,7 @@ class NodeTotals:
 
     def _row(self, name: str, fixed: Message) -> Message:
         info = self._cache.nodes.get(name)
-        return fixed | {"used": _figures(info.requested if info else {})}
+        row = fixed | {"used": _figures(info.requested if info else {}), "nominated": True}
+        if not self._cluster.scheduler.queue.nominator.on_node(name):
+            del row["nominated"]
+        return row

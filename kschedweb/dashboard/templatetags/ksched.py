@@ -15,7 +15,8 @@ from scheduler_core.objects.quantity import format_amount
 
 register = template.Library()
 
-_LANES = {"cycle": "In cycle"}
+_LANES = {"cycle": "In cycle", "": "Gone"}
+_RESOURCES = {"cpu": "CPU", "memory": "Memory", "pods": "Pods", "ephemeral-storage": "Ephemeral storage"}
 
 
 @register.simple_tag(takes_context=True)
@@ -74,7 +75,7 @@ def outcome_badge(outcome: str) -> str:
 
 @register.simple_tag
 def lane_badge(lane: str) -> str:
-    return format_html('<span class="badge" data-lane="{}">{}</span>', lane, _LANES.get(lane, lane.capitalize()))
+    return format_html('<span class="badge" data-lane="{}">{}</span>', lane, lane_name(lane))
 
 
 @register.simple_tag
@@ -88,6 +89,16 @@ def moment(time: datetime) -> str:
 def amount(value: int, resource: str) -> str:
     """`{{ 1500|amount:"cpu" }}` is 1500m."""
     return format_amount(resource, value)
+
+
+@register.filter
+def lane_name(lane: str) -> str:
+    return _LANES.get(lane, lane.capitalize())
+
+
+@register.filter
+def resource_name(resource: str) -> str:
+    return _RESOURCES.get(resource, resource)
 
 
 @register.filter

@@ -110,6 +110,6 @@ function description(name, node, score) {
     el("dl", { class: "facts" }, figures),
     node.cordoned && line("warn", "Cordoned"),
     node.taints && line("warn", `Tainted: ${some(node.taints)}`),
-    node.nominated && line("preempt", `Room held for ${some(node.nominated)}`),
+    node.nominated && line("preempt", "Room is held for a pod that preempted here"),
   ];
 }

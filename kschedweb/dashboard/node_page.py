@@ -1,0 +1,92 @@
+"""The page of a node, also of one that has left."""
+
+from typing import NamedTuple
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.views.decorators.http import require_safe
+
+from kschedweb.dashboard.pages import cluster_for, render_page
+from kschedweb.dashboard.room import Tenant, room_of
+from kschedweb.history import frames, queries
+from kschedweb.history.models import Decision
+from kschedweb.runtime.models import Cluster
+from scheduler_core import records
+from scheduler_core.objects.meta import ObjectKey
+from scheduler_core.objects.node import Node
+from scheduler_core.objects.pod import Pod
+from scheduler_core.objects.quantity import CPU, MEMORY, PODS
+from scheduler_core.records import Outcome
+
+# A node's verdict is inside each decision's record, so only so many of each outcome are opened.
+DECISIONS_SEARCHED = 40
+ROWS_SHOWN = 12
+
+
+class Refusal(NamedTuple):
+    decision: Decision
+    reasons: list[tuple[str, str]]  # Each with its plugin.
+
+
+@require_safe
+def node_page(request: HttpRequest, name: str, node_name: str) -> HttpResponse:
+    cluster, key = cluster_for(request, name), ObjectKey("Node", "", node_name)
+    current = queries.current_object(cluster, key)
+    known = current or queries.last_known_object(cluster, key)
+    node = known if isinstance(known, Node) else None
+    tenants = _tenants(cluster, node_name)
+    placed = queries.decisions(cluster, node=node_name, limit=ROWS_SHOWN)
+    victims = queries.victims_on(cluster, node_name, limit=ROWS_SHOWN)
+    if not (node or tenants or placed or victims):
+        raise Http404(f"the cluster {name} has no node {node_name}, and its history names none")
+
+    room = room_of(node, tenants) if node and current else []
+    asked = {resource for tenant in tenants for resource, amount in tenant.requests.items() if amount}
+    columns = [CPU, MEMORY, *sorted(asked - {CPU, MEMORY, PODS})]
+    return render_page(
+        request,
+        cluster,
+        "dashboard/node.html",
+        key=node_name,
+        node=node,
+        exists=current is not None,
+        labels=sorted(node.metadata.labels.items()) if node else [],
+        room=room,
+        columns=columns,
+        tenants=[(tenant, [(each, tenant.requests.get(each, 0)) for each in columns]) for tenant in tenants],
+        placed=placed,
+        refusals=_refusals(cluster, node_name),
+        victims=victims,
+    )
+
+
+def _tenants(cluster: Cluster, node: str) -> list[Tenant]:
+    """Those that are still to come stand first, then the others by priority."""
+    bound = {pod.full_name: pod for pod in queries.pods_on_node(cluster, node) if not pod.finished}
+    promised = (frames.latest_snapshot(cluster.pk) or {}).get("promised", {}).get(node, {})
+    tenants = []
+    for hold, keys in promised.items():
+        for key in keys:
+            pod = queries.current_object(cluster, ObjectKey("Pod", *key.split("/", 1)))
+            # The cluster runs on between these reads.
+            if isinstance(pod, Pod) and key not in bound:
+                tenants.append(Tenant.of(pod, hold))
+    by_priority = sorted(bound.values(), key=lambda pod: (-(pod.spec.priority or 0), pod.full_name))
+    return tenants + [Tenant.of(pod, "bound") for pod in by_priority]
+
+
+def _refusals(cluster: Cluster, node: str) -> list[Refusal]:
+    """Of each pod, its latest refusal. Pods that then fitted nowhere come first, since they are why people look."""
+    outcomes = (Outcome.UNSCHEDULABLE, Outcome.PREEMPTING, Outcome.SCHEDULED)
+    rows = [row for each in outcomes for row in queries.decisions(cluster, outcome=each, limit=DECISIONS_SEARCHED)]
+    found: dict[str, Refusal] = {}
+    for row, record in queries.load_decisions(cluster, [row.pk for row in rows]):
+        if row.pod not in found and (reasons := _objections(record, node)):
+            found[row.pod] = Refusal(row, reasons)
+    return sorted(found.values(), key=lambda refusal: refusal.decision.outcome == Outcome.SCHEDULED)[:ROWS_SHOWN]
+
+
+def _objections(record: records.Decision, node: str) -> list[tuple[str, str]]:
+    if record.filtering is None or not record.filtering.objections or node not in record.nodes:
+        return []
+    here = record.filtering.examined == record.nodes.index(node)
+    return [(each.plugin, each.reason) for each in record.filtering.objections if (each.nodes & here).any()]

@@ -1,0 +1,80 @@
+"""The page of a pod, also of one that is gone but that history still names."""
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.views.decorators.http import require_safe
+
+from kschedweb.dashboard.life import life
+from kschedweb.dashboard.pages import cluster_for, render_page
+from kschedweb.dashboard.pod_rules import rules_of
+from kschedweb.history import queries
+from kschedweb.history.models import Transition
+from scheduler_core.diagnosis import why_pending
+from scheduler_core.objects.meta import ObjectKey
+from scheduler_core.objects.pod import Pod
+from scheduler_core.objects.requests import pod_requests
+from scheduler_core.queue import Event, Lane
+from scheduler_core.records import Outcome
+
+# A pod that has failed for days tells the same story each time; History has the rest.
+ATTEMPTS_SHOWN = 30
+# An attempt makes at most five moves: two to reach Active, then Cycle, Binding, and out.
+MOVES_SHOWN = 5 * ATTEMPTS_SHOWN + 5
+
+
+@require_safe
+def pod_page(request: HttpRequest, name: str, namespace: str, pod_name: str) -> HttpResponse:
+    cluster, key = cluster_for(request, name), f"{namespace}/{pod_name}"
+    object_key = ObjectKey("Pod", namespace, pod_name)
+    current = queries.current_object(cluster, object_key)
+    known = current or queries.last_known_object(cluster, object_key)
+    pod = known if isinstance(known, Pod) else None
+    rows = queries.decisions(cluster, pod=key, limit=ATTEMPTS_SHOWN + 1)
+    moves = queries.pod_transitions(cluster, key, limit=MOVES_SHOWN)
+    preemption = queries.preempted_by(cluster, key)
+    if not (pod or rows or moves or preemption):
+        raise Http404(f"the cluster {name} has no pod {key}, and its history names none")
+
+    attempts = queries.load_decisions(cluster, [row.pk for row in rows[:ATTEMPTS_SHOWN]])
+    requests = pod_requests(pod) if pod else {}
+    if cut := len(rows) > ATTEMPTS_SHOWN:
+        moves = [move for move in moves if move.seq > rows[-1].seq] or moves[:1]
+    standing = _standing(pod if current else None, moves)
+    waits = pod is not None and standing in (*Lane, "pending") and standing != Lane.BOUND
+    # A pod of this name may have lived before.
+    latest = next((each for each in attempts if pod and each.record.uid == pod.metadata.uid), None)
+    failure = latest if waits and latest and latest.record.outcome is not Outcome.SCHEDULED else None
+    preemptions = queries.decisions(cluster, pod=key, outcome=Outcome.PREEMPTING, limit=ATTEMPTS_SHOWN)
+    return render_page(
+        request,
+        cluster,
+        "dashboard/pod.html",
+        key=key,
+        pod=pod,
+        exists=current is not None,
+        standing=standing,
+        waits=waits,
+        failure=failure and failure.row,
+        why=failure and why_pending(failure.record, requests),
+        condition=pod and pod.status.condition("PodScheduled"),
+        requests=sorted(requests.items()),
+        rules=rules_of(pod) if pod else [],
+        labels=sorted(pod.metadata.labels.items()) if pod else [],
+        steps=life(moves, attempts, requests),
+        cut=cut,
+        preemption=preemption,
+        is_victim=pod is None or pod.preempted or bool(moves and moves[0].cause == Event.PREEMPTED),
+        victims=queries.victims_of(preemptions),
+    )
+
+
+def _standing(pod: Pod | None, moves: list[Transition]) -> str:
+    """A lane, or what has become of a pod that is in none."""
+    if pod is None:
+        return "deleted"
+    if pod.finished:
+        return pod.status.phase.lower()
+    if pod.terminating:
+        return "terminating"
+    if pod.spec.node_name:
+        return Lane.BOUND
+    return moves[0].target if moves and moves[0].target not in ("", Lane.BOUND) else "pending"

@@ -1,0 +1,64 @@
+// The Pod and Node pages: they follow the cluster, and can delete their subject.
+
+import { deleteObject } from "./shared/api.js";
+import { toast } from "./shared/dom.js";
+import { localizeTimes } from "./shared/format.js";
+import { follow } from "./shared/socket.js";
+
+// The pause after a refresh is at least this long, and at least this many times what the refresh took.
+const SHORTEST_PAUSE_MS = 1000;
+const PAUSE_FACTOR = 10;
+
+const { kind, name } = document.getElementById("subject").dataset;
+const confirmation = document.getElementById("confirm-delete");
+let stale = false;
+let resting = false;
+
+function concernsUs(message) {
+  if (message.type === "snapshot" || message.sampled) return true;
+  if (kind === "Node") return Object.hasOwn(message.nodes, name) || message.decisions.length > 0;
+  // A change to a pod that moves it nowhere, such as the start of its deletion, is a frame with no event.
+  const events = [...message.transitions, ...message.decisions];
+  return !events.length || events.some((event) => event.pod === name || event.victims?.includes(name));
+}
+
+/** Swaps in the parts that have changed, but none that the user is selecting or has tabbed into. */
+async function swapParts() {
+  const response = await fetch(location.href, { redirect: "error" });
+  if (!response.ok) return;
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  localizeTimes(page);
+  const selection = getSelection();
+  for (const part of document.querySelectorAll("[data-refresh]")) {
+    const fresh = page.getElementById(part.id);
+    if (!fresh || fresh.isEqualNode(part)) continue;
+    if (part.matches(":has(a:focus-visible)") || (!selection.isCollapsed && selection.containsNode(part, true))) stale = true;
+    else part.replaceWith(fresh);
+  }
+}
+
+async function refresh() {
+  if (!stale || resting || document.hidden) return;
+  [stale, resting] = [false, true];
+  const started = performance.now();
+  // With the server away the page stays as it is, and the socket's return asks again.
+  await swapParts().catch(() => {});
+  setTimeout(() => {
+    resting = false;
+    refresh();
+  }, Math.max(SHORTEST_PAUSE_MS, PAUSE_FACTOR * (performance.now() - started)));
+}
+
+follow((message) => {
+  stale ||= concernsUs(message);
+  refresh();
+});
+document.addEventListener("visibilitychange", refresh);
+
+document.addEventListener("click", ({ target }) => target.closest('[data-opens="confirm-delete"]') && confirmation.showModal());
+confirmation?.addEventListener("submit", () => {
+  deleteObject(kind, name).then(
+    ({ summary }) => toast(summary),
+    (error) => toast(error.message, "bad"),
+  );
+});
