@@ -27,6 +27,12 @@ def check_qualified_name(name: str, field: str) -> None:
         raise refusal(field, f"{quoted(name)} is not a valid name: {rule}" if name else "required")
 
 
+def check_plugin_name(name: str, field: str) -> None:
+    """Any other name may be a plugin of a user's. It ends up in messages, and in flags to copy."""
+    if not re.fullmatch(r"[\w./-]{1,253}", name, re.A):
+        raise refusal(field, f"{quoted(name)} is not a plugin's name: letters, digits and _./-" if name else "required")
+
+
 def check_distinct(values: Iterable[Hashable], field: str) -> None:
     seen = set()
     for index, value in enumerate(values):

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import astuple
 
 from scheduler_core.config.arg_rules import default_args, load_args
-from scheduler_core.config.checks import INT32_MAX, check_range
+from scheduler_core.config.checks import INT32_MAX, check_plugin_name, check_range
 from scheduler_core.config.decoding import decode, quoted, refusal
 from scheduler_core.config.extenders import from_policy, load_extenders
 from scheduler_core.config.model import PLUGIN_SETS, Config, PluginEntry, PluginSet, Profile
@@ -69,6 +69,7 @@ def _predicate_name(predicate: Predicate, field: str, arguments: Arguments) -> s
     if argument is None:
         if predicate.name in ("CheckServiceAffinity", "CheckNodeLabelPresence"):
             raise refusal(f"{field}.argument", f"required for {predicate.name}")
+        check_plugin_name(predicate.name, f"{field}.name")
         return predicate.name
     if argument.service_affinity and not argument.labels_presence:
         arguments["ServiceAffinity"].setdefault("affinityLabels", []).extend(argument.service_affinity.labels)
@@ -92,6 +93,7 @@ def _scorers(priorities: Sequence[Priority], arguments: Arguments) -> dict[str, 
             # The plugin takes the mean over its labels, so each entry adds its weight.
             weights[plugin] = weights.get(plugin, 0) + priority.weight
         elif priority.name != "EqualPriority":
+            check_plugin_name(priority.name, f"{field}.name")
             weights[PRIORITIES.get(priority.name, priority.name)] = priority.weight
     return weights
 

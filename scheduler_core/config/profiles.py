@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from scheduler_core.config.arg_rules import default_args, load_args
-from scheduler_core.config.checks import INT32_MAX, check_distinct, check_range
+from scheduler_core.config.checks import INT32_MAX, check_distinct, check_plugin_name, check_range
 from scheduler_core.config.decoding import decode, quoted, refusal, suggestion
 from scheduler_core.config.defaults import DEFAULT_PLUGINS, UPSTREAM_PLUGINS, merged
 from scheduler_core.config.model import PLUGIN_SETS, PluginSet, Profile
@@ -54,6 +54,7 @@ def _plugins(profile: WrittenProfile, version: str, field: str) -> dict[str, Plu
         own = PluginLists() if lists is None else decode(lists, PluginLists, f"{field}.{point}")
         check_distinct((entry.name for entry in own.enabled), f"{field}.{point}.enabled")
         for index, entry in enumerate(own.enabled):
+            check_plugin_name(entry.name, f"{field}.{point}.enabled[{index}].name")
             check_range(entry.weight, f"{field}.{point}.enabled[{index}].weight", 0, INT32_MAX)
         plugins[point] = merged(DEFAULT_PLUGINS[version].get(point, ()), own)
     return plugins

@@ -84,6 +84,9 @@ REFUSED = {
     "apiVersion: 'kubescheduler.config.k8s.io/v1alpha1' is not supported": configuration("v1alpha1"),
     "profile: unknown field; did you mean profiles?": configuration(profile=[]),
     "healthzBindAddress: unknown field in v1": configuration(healthzBindAddress=""),
+    "score.enabled[0].name: 'NodeAffinity ' is not a plugin's name": with_plugins(
+        score={"enabled": named("NodeAffinity ")}
+    ),
     "parallelism: must be between 1 and": configuration(parallelism=0),
     "parallelism: must be a whole number, not a string": configuration(parallelism="4"),
     "percentageOfNodesToScore: must be between 0 and 100, not 101": configuration(percentageOfNodesToScore=101),

@@ -47,6 +47,11 @@ def test_a_refusal_names_the_missing_plugins_and_the_flags_that_go_on(ksched):
     assert "warning: going on without the plugin Gang" in done.stderr
 
 
+def test_a_misspelt_plugin_gets_a_suggestion(ksched):
+    refused = ksched("explain -f cluster.json", with_plugins(score={"enabled": named("NodeResourceFit")}))
+    assert "no plugin named NodeResourceFit; did you mean NodeResourcesFit? To go on" in refused.stderr
+
+
 @pytest.mark.parametrize("command", ["up", "explain", "simulate"])
 def test_write_config_to_needs_no_cluster_and_ends_the_command(ksched, tmp_path, command):
     done = ksched(f"{command} --write-config-to out.yaml", ACCEPTED["ratio"])

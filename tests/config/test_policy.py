@@ -115,6 +115,8 @@ REFUSED = {
         "predicates": [custom(labelsPresence={"labels": ["a"], "presence": each}) for each in (True, False)]
     },
     "Arguments.shape: needs at least one point": {"priorities": [custom(1, requestedToCapacityRatioArguments={})]},
+    "predicates[0].name: required": {"predicates": [{"name": ""}]},
+    r"priorities[0].name: '\x1b[32mA' is not a plugin's name": {"priorities": [{"name": "\x1b[32mA", "weight": 1}]},
     "only one priority may have these": {"priorities": [custom(1, requestedToCapacityRatioArguments=RATIO)] * 2},
     "extenders[0].httpTimeout: must be a whole number": {"extenders": [{"httpTimeout": "30s"}]},
 }
