@@ -54,6 +54,7 @@ class PodIndex:
         self._queries: dict[PodQuery, PodSet] = {}
         self._anchored: dict[Label, dict[PodQuery, PodSet]] = {}
         self._groupings: dict[Callable[[PodInfo], Iterable[Any]], dict[Any, dict[Any, PodSet]]] = {}
+        self._followers: list[tuple[Callable[[PodInfo], bool], set[int]]] = []
 
     def matching(self, query: PodQuery) -> PodSet:
         if (found := self._queries.get(query)) is None:
@@ -78,6 +79,12 @@ class PodIndex:
                 self._regroup(headings, groups_of(pod), slot, 1)
         return headings
 
+    def changed_slots(self, concerns: Callable[[PodInfo], bool]) -> set[int]:
+        """The slots of all such pods, and from now on each that one enters or leaves. The caller empties the set."""
+        slots = {slot for slot, pod in self._table.pods.items() if concerns(pod)}
+        self._followers.append((concerns, slots))
+        return slots
+
     def change(self, pod: PodInfo, slot: int, sign: int) -> None:
         """Call while the pod is in the table: after adding it, or before removing it."""
         labelled = self._labelled
@@ -97,6 +104,9 @@ class PodIndex:
         for groups_of, headings in self._groupings.items():
             if groups := groups_of(pod):
                 self._regroup(headings, groups, slot, sign)
+        for concerns, slots in self._followers:
+            if concerns(pod):
+                slots.add(slot)
 
     def _regroup(self, headings: dict[H, dict[K, PodSet]], groups: Iterable[tuple[H, K]], slot: int, sign: int) -> None:
         for heading, key in groups:

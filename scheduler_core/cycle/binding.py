@@ -55,7 +55,9 @@ class Binding:
             result = plugin.pre_bind(*self._arguments)
             if isinstance(result, Rejection):
                 return self._reject(plugin.name, result.reason)
-            if isinstance(result, Wait) and (refusal := (yield from self._wait({plugin.name: result.seconds}))):
+            if isinstance(result, Wait) and (
+                refusal := (yield from self._wait({plugin.name: result.seconds}, result.overdue))
+            ):
                 raise PluginError(f'running PreBind plugin "{plugin.name}": {refusal[1]}')
         yield Stage.PRE_BIND
         return None
@@ -78,9 +80,10 @@ class Binding:
             with self._attempt.despite_faults():
                 plugin.unreserve(*self._arguments)
 
-    def _wait(self, seconds: dict[str, float]) -> Generator[Stage, None, tuple[str, str] | None]:
+    def _wait(self, seconds: dict[str, float], overdue: str = "") -> Generator[Stage, None, tuple[str, str] | None]:
         """Returns the plugin that rejected the pod, and why."""
         waiting = self._attempt.waiting = self._waiting.hold(*self._arguments[1:], seconds)
+        waiting.at_permit, waiting.overdue = self._attempt.stage is Stage.PERMIT, overdue
         yield self._attempt.stage
         self._attempt.waiting = None
         return None if waiting.rejection is None else (waiting.rejected_by, waiting.rejection)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from scheduler_core.cache import PodInfo
 from scheduler_core.cycle.attempt import Attempt
-from scheduler_core.cycle.binding import CLUSTER, Binding
+from scheduler_core.cycle.binding import Binding
 from scheduler_core.cycle.placement import placement
 from scheduler_core.cycle.sampling import Sampler
 from scheduler_core.effects import ClearNomination, Preempt, ReportFailure
@@ -89,7 +89,7 @@ class Stages:
         handle, nominator = self._handle, self._queue.nominator
         for victim in victims:
             waiting = handle.waiting.get(victim.key)
-            if waiting is not None and CLUSTER not in waiting.deadlines:
+            if waiting is not None and waiting.at_permit:
                 waiting.reject("DefaultPreemption", "preempted")
             elif not victim.pod.terminating:
                 handle.effects.append(Preempt(victim.pod, preemptor.pod))

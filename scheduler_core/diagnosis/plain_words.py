@@ -27,6 +27,10 @@ _PLAIN = {
     "node(s) did not have enough free storage": "short of storage for its claim",
     "node(s) exceed max volume count": "at the volume limit",
     "node(s) had no available disk": "already using its disk",
+    "node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)": "without its volume, which is gone",
+    "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod": (  # noqa: E501
+        "closed to it while another pod has its ReadWriteOncePod claim"
+    ),
 }
 _SHORTAGE = "Insufficient "
 

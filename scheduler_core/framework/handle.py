@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from scheduler_core.cache import Cache, Snapshot
 from scheduler_core.effects import Effect
@@ -13,6 +13,8 @@ from scheduler_core.objects.store import ObjectStore
 
 if TYPE_CHECKING:
     from scheduler_core.extenders.chain import Extenders
+
+T = TypeVar("T")
 
 Observer = Callable[[KubeObject | None, KubeObject | None], None]
 
@@ -29,6 +31,14 @@ class Handle:
     to_activate: list[str] = field(default_factory=list)
     observers: dict[type[KubeObject], list[Observer]] = field(default_factory=dict)
     extenders: "Extenders | None" = None
+    _shared: dict[Callable[["Handle"], Any], Any] = field(default_factory=dict)
+
+    def shared(self, build: Callable[["Handle"], T]) -> T:
+        """One `build(handle)` for all plugins and profiles. If it observes, ask for it when the plugin is made."""
+        if build not in self._shared:
+            self._shared[build] = build(self)
+        built: T = self._shared[build]
+        return built
 
     def observe(self, kind: type[KubeObject], observer: Observer) -> None:
         """Has `observer(old, new)` called for each change to an object of the kind, before any hint is asked."""

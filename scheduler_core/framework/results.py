@@ -46,6 +46,7 @@ class Wait(NamedTuple):
     """Holds the pod until the plugin allows or rejects it through `Handle.waiting`, or the time runs out."""
 
     seconds: float
+    overdue: str = ""  # At PreBind: what to report when the time runs out.
 
 
 class FitFailure(NamedTuple):

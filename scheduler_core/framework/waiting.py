@@ -16,6 +16,8 @@ class WaitingPod:
         self.node = node
         self.since = owner.clock.now
         self.deadlines = deadlines  # For each plugin that has yet to allow it.
+        self.at_permit = False  # Only there can preemption turn it away; later on, it has to be deleted.
+        self.overdue = ""  # Its plugin's own words for a timeout.
         self.rejected_by = ""
         self.rejection: str | None = None
 
@@ -64,4 +66,5 @@ class WaitingPods:
             plugin, deadline = min(waiting.deadlines.items(), key=lambda item: item[1])
             if deadline <= self.clock.now:
                 waited = go_duration(deadline - waiting.since)
-                waiting.reject(plugin, f"rejected due to timeout after waiting {waited} at plugin {plugin}")
+                usual = f"rejected due to timeout after waiting {waited} at plugin {plugin}"
+                waiting.reject(plugin, waiting.overdue or usual)

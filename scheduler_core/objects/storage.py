@@ -23,6 +23,8 @@ class DiskSource(Part):
     volume_path: str = ""
     share_name: str = ""
     iqn: str = ""
+    target_portal: str = ""  # With `lun`, kept only so that a fix's manifest stays valid.
+    lun: int | None = None
     monitors: tuple[str, ...] = ()
     pool: str = "rbd"
     image: str = ""
@@ -110,6 +112,7 @@ class PersistentVolumeSpec(DiskSources):
     capacity: ResourceList = {}
     claim_ref: ClaimReference | None = None
     node_affinity: VolumeNodeAffinity = VolumeNodeAffinity()
+    persistent_volume_reclaim_policy: str = "Retain"
     storage_class_name: str = ""
     volume_attributes_class_name: str = ""
     volume_mode: VolumeMode = "Filesystem"
@@ -138,6 +141,7 @@ class TopologyTerm(Part):
 
 class StorageClass(StorageObject):
     provisioner: str = ""
+    reclaim_policy: str = "Delete"
     volume_binding_mode: Literal["Immediate", "WaitForFirstConsumer"] = "Immediate"
     allowed_topologies: tuple[TopologyTerm, ...] = ()
 

@@ -19,7 +19,7 @@ from scheduler_core.plugins.preemption import DefaultPreemption
 from scheduler_core.plugins.priority_sort import PrioritySort
 from scheduler_core.plugins.scheduling_gates import SchedulingGates
 from scheduler_core.plugins.taint_toleration import TaintToleration
-from scheduler_core.plugins.volumes import NodeVolumeLimits, VolumeBinding, VolumeRestrictions, VolumeZone
+from scheduler_core.plugins.volumes import CLOUD_LIMITS, NodeVolumeLimits, VolumeBinding, VolumeRestrictions, VolumeZone
 
 _PLUGINS: tuple[type[Plugin], ...] = (
     SchedulingGates,
@@ -42,6 +42,7 @@ _PLUGINS: tuple[type[Plugin], ...] = (
     ImageLocality,
     DefaultBinder,
     *LEGACY_PLUGINS,
+    *CLOUD_LIMITS,
 )
 BUILT_IN: Registry = {plugin.name: plugin for plugin in _PLUGINS}
 

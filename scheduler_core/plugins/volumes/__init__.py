@@ -1,26 +1,9 @@
-"""The volume plugins are not modelled, so a pod that needs one gets `unsupported`."""
+"""The volume plugins. They share one index of the cluster's storage, which `storage.py` keeps up to date."""
 
-from scheduler_core.cache import NodeView, PodInfo
-from scheduler_core.errors import UnsupportedError
-from scheduler_core.framework import SKIP, CycleState, FilterPlugin, PreFilterPlugin, Skip, Verdicts
-from scheduler_core.objects.storage import DiskSources
+from scheduler_core.plugins.volumes.binding import VolumeBinding
+from scheduler_core.plugins.volumes.cloud_limits import CLOUD_LIMITS
+from scheduler_core.plugins.volumes.limits import NodeVolumeLimits
+from scheduler_core.plugins.volumes.restrictions import VolumeRestrictions
+from scheduler_core.plugins.volumes.zone import VolumeZone
 
-
-class VolumeBinding(PreFilterPlugin, FilterPlugin):
-    def pre_filter(self, state: CycleState, pod: PodInfo) -> Skip:
-        fields = ("persistent_volume_claim", "ephemeral", *DiskSources.__struct_fields__)
-        if any(getattr(volume, field) for volume in pod.pod.spec.volumes for field in fields):
-            raise UnsupportedError("it uses a claim or a disk, and ksched does not model volumes")
-        return SKIP
-
-    def filter(self, state: CycleState, pod: PodInfo, nodes: NodeView) -> Verdicts:
-        return ()
-
-
-class VolumeRestrictions(VolumeBinding): ...
-
-
-class NodeVolumeLimits(VolumeBinding): ...
-
-
-class VolumeZone(VolumeBinding): ...
+__all__ = ["CLOUD_LIMITS", "NodeVolumeLimits", "VolumeBinding", "VolumeRestrictions", "VolumeZone"]

@@ -1,0 +1,135 @@
+"""VolumeBinding: a pod goes where its volumes are, or where its claims can be given some."""
+
+from scheduler_core import framework
+from scheduler_core.cache import NodeView, PodInfo
+from scheduler_core.config.args import VolumeBindingArgs
+from scheduler_core.effects import BindVolumes
+from scheduler_core.errors import PluginError
+from scheduler_core.framework import SKIP, CycleState, Handle, Rejection, Skip, Verdicts, Wait
+from scheduler_core.objects.pod import Pod
+from scheduler_core.objects.storage import PersistentVolume, PersistentVolumeClaim, StorageClass
+from scheduler_core.plugins.volumes import claims
+from scheduler_core.plugins.volumes.binder import Binder, BindingError
+from scheduler_core.plugins.volumes.claims import ClaimUse, claims_of, class_name, is_own_claim
+from scheduler_core.plugins.volumes.in_tree import migrated_plugins
+from scheduler_core.plugins.volumes.matching import Matching
+from scheduler_core.plugins.volumes.storage import largest_volume
+from scheduler_core.queue.events import ClusterEvent, Event, Hint, always
+
+UNBOUND = Rejection("pod has unbound immediate PersistentVolumeClaims", unresolvable=True)
+_REQUEST = "VolumeBinding request"
+
+
+class VolumeBinding(
+    framework.PreFilterPlugin,
+    framework.FilterPlugin,
+    framework.PreScorePlugin,
+    framework.ScorePlugin,
+    framework.ReservePlugin,
+    framework.PreBindPlugin,
+):
+    """kube-scheduler's scores only behind a feature gate that is off, but a configuration may list it at `score`."""
+
+    args: VolumeBindingArgs
+
+    def __init__(self, args: VolumeBindingArgs, handle: Handle) -> None:
+        super().__init__(args, handle)
+        self._binder = handle.shared(Binder)
+
+    def pre_filter(self, state: CycleState, pod: PodInfo) -> Skip | Rejection | None:
+        if not (pod.pod.spec.volumes and (uses := claims_of(pod.pod))):
+            return SKIP
+        known, classes = self.handle.objects.of(PersistentVolumeClaim), self.handle.objects.of(StorageClass)
+        for use in uses:
+            if fault := _fault(pod.pod, use, known.get(use.key)):
+                return Rejection(fault, unresolvable=True)
+        wanted = [known[use.key] for use in uses]
+        unbound = [claim for claim in wanted if not claims.is_bound(claim)]
+        if any(claim.spec.volume_name or not claims.is_delayed(classes.get(class_name(claim))) for claim in unbound):
+            return UNBOUND
+        state[self.name] = Matching(self.handle, list(filter(claims.is_bound, wanted)), unbound)
+        return None
+
+    def filter(self, state: CycleState, pod: PodInfo, nodes: NodeView) -> Verdicts:
+        matching: Matching = state[self.name]
+        return [(nodes.pick(mask), rejection) for mask, rejection in matching.verdicts]
+
+    def pre_score(self, state: CycleState, pod: PodInfo, nodes: NodeView) -> Skip:
+        return SKIP
+
+    def score(self, state: CycleState, pod: PodInfo, nodes: NodeView) -> int:
+        return 0
+
+    def reserve(self, state: CycleState, pod: PodInfo, node: str) -> None:
+        matching: Matching | None = state.get(self.name)
+        if matching is None or not matching.offers:
+            return
+        row = self.handle.snapshot.row_of[node]
+        # A claim that the pod mounts twice has two offers, and takes the first.
+        offers = {offer.claim.full_name: offer for offer in reversed(matching.offers)}
+        found = [(offer.claim, offer.at(row)) for offer in reversed(offers.values())]
+        static = tuple(claims.promised(volume, claim) for claim, volume in found if volume)
+        dynamic = tuple(claims.annotated(claim, claims.SELECTED_NODE, node) for claim, volume in found if not volume)
+        request = state[_REQUEST] = BindVolumes(pod.pod, node, static, dynamic)
+        self._binder.assume(request)
+
+    def unreserve(self, state: CycleState, pod: PodInfo, node: str) -> None:
+        if request := state.get(_REQUEST):
+            self._binder.forget(request)
+
+    def pre_bind(self, state: CycleState, pod: PodInfo, node: str) -> Wait | None:
+        try:
+            if (request := state.get(_REQUEST)) is None or not self._binder.start(request):
+                return None
+        except BindingError as error:
+            raise PluginError(f'running PreBind plugin "{self.name}": binding volumes: {error}') from None
+        return Wait(self.args.bind_timeout_seconds, overdue="binding volumes: context deadline exceeded")
+
+    def hints(self) -> dict[str, Hint]:
+        hints: dict[str, Hint] = {Event.NODE_ADD: always, Event.NODE_LABEL: always}
+        by_kind: dict[str, Hint] = {
+            "PersistentVolumeClaim": is_own_claim,
+            "PersistentVolume": self._volume_may_serve,
+            "StorageClass": self._is_own_class,
+            "CSIStorageCapacity": _has_more_room,
+            "CSINode": lambda pod, event: migrated_plugins(event.old) != migrated_plugins(event.new),
+        }
+        hints |= {f"{kind}{verb}": hint for kind, hint in by_kind.items() for verb in ("Add", "Update")}
+        return hints | dict.fromkeys(("CSIDriverUpdate", "CSIDriverDelete"), _stops_tracking_capacity)
+
+    def _volume_may_serve(self, pod: PodInfo, event: ClusterEvent) -> bool:
+        volume: PersistentVolume = event.new
+        if claims.is_available(volume) and class_name(volume) in self._awaited_classes(pod):
+            return True
+        return claims.is_own_volume(pod, volume, self.handle.objects)
+
+    def _is_own_class(self, pod: PodInfo, event: ClusterEvent) -> bool:
+        return event.new.metadata.name in self._awaited_classes(pod)
+
+    def _awaited_classes(self, pod: PodInfo) -> set[str]:
+        wanted = (self.handle.objects.of(PersistentVolumeClaim).get(use.key) for use in claims_of(pod.pod))
+        return {class_name(claim) for claim in wanted if claim and not claims.is_bound(claim)}
+
+
+def _fault(pod: Pod, use: ClaimUse, claim: PersistentVolumeClaim | None) -> str:
+    named = f'persistentvolumeclaim "{use.name}"'
+    if claim is None:
+        return (
+            f"waiting for ephemeral volume controller to create the {named}" if use.ephemeral else f"{named} not found"
+        )
+    if claim.status.phase == "Lost":
+        return f'{named} bound to non-existent persistentvolume "{claim.spec.volume_name}"'
+    if claim.metadata.deletion_timestamp is not None:
+        return f"{named} is being deleted"
+    return claims.ownership_fault(pod, claim) if use.ephemeral else ""
+
+
+def _has_more_room(pod: PodInfo, event: ClusterEvent) -> bool:
+    old, new = event.old, event.new
+    if old is None or (old.storage_class_name, old.node_topology) != (new.storage_class_name, new.node_topology):
+        return True
+    return largest_volume(new) > largest_volume(old)
+
+
+def _stops_tracking_capacity(pod: PodInfo, event: ClusterEvent) -> bool:
+    return event.old.spec.storage_capacity and not (event.new and event.new.spec.storage_capacity)

@@ -1,0 +1,63 @@
+"""Which nodes a volume, a storage class or a pool of capacity can serve."""
+
+from functools import reduce
+
+import numpy as np
+
+from scheduler_core.arrays import NO_ROWS, Ints, Mask
+from scheduler_core.cache import Snapshot
+from scheduler_core.objects.node import Node
+from scheduler_core.objects.selectors import Requirement, Selector
+from scheduler_core.objects.storage import PersistentVolume, StorageClass
+from scheduler_core.plugins.node_rules import with_labels
+
+# A node is within reach if its labels match any one of these.
+Reach = tuple[Selector, ...]
+EVERYWHERE: Reach = (Selector(),)
+
+
+def volume_reach(volume: PersistentVolume) -> Reach:
+    """kube-scheduler shows a volume's affinity only the node's labels, so `matchFields` rules out no node."""
+    if (required := volume.spec.node_affinity.required) is None:
+        return EVERYWHERE
+    terms = required.node_selector_terms
+    return tuple(Selector(term.match_expressions) for term in terms if term.match_expressions or term.match_fields)
+
+
+def class_reach(storage_class: StorageClass) -> Reach:
+    if not storage_class.allowed_topologies:
+        return EVERYWHERE
+    terms = (term.match_label_expressions for term in storage_class.allowed_topologies)
+    return tuple(Selector(tuple(Requirement(each.key, "In", each.values) for each in term)) for term in terms if term)
+
+
+def reaches(reach: Reach, node: Node) -> bool:
+    return any(selector.matches(node.metadata.labels) for selector in reach)
+
+
+def within(snapshot: Snapshot, reach: Reach) -> Mask:
+    """Do not write to it."""
+    masks = [with_labels(snapshot, selector) for selector in reach]
+    return reduce(np.logical_or, masks) if masks else np.zeros(len(snapshot), np.bool_)
+
+
+def rows_within(snapshot: Snapshot, reach: Reach) -> Ints:
+    """Local disks come by the thousand, each naming one host, so that form is looked up without a mask."""
+    if len(reach) == 1 and len(reach[0].requirements) == 1:
+        (rule,) = reach[0].requirements
+        if rule.operator == "In" and len(rule.values) == 1:
+            return _labelled(snapshot, rule.key, rule.values[0])
+    return np.flatnonzero(within(snapshot, reach))
+
+
+def _labelled(snapshot: Snapshot, key: str, value: str) -> Ints:
+    label = snapshot.label(key)
+    if (code := label.code_of.get(value)) is None:
+        return NO_ROWS
+
+    def sort() -> tuple[Ints, list[int]]:
+        rows = np.argsort(label.codes)
+        return rows, np.searchsorted(label.codes[rows], np.arange(len(label.code_of) + 1)).tolist()
+
+    rows, starts = snapshot.memo(("rows by label", key), sort)
+    return rows[starts[code] : starts[code + 1]]
