@@ -42,6 +42,9 @@ RULES = {
     "api:get_cluster": _FILTERED,
     "api:list_decisions": _FILTERED,
     "api:get_decision": _FILTERED,
+    "api:get_story": _FILTERED,
+    "decision": _FILTERED,
+    "decision-export": _FILTERED,
 }
 
 _NEEDS = {

@@ -1,10 +1,16 @@
 """The cluster as one decision saw it, read from history a node at a time."""
 
+from contextlib import suppress
+from copy import copy
 from functools import cached_property
+from itertools import chain
+
+from msgspec.structs import replace
 
 from kschedweb.history import queries
 from kschedweb.history.models import Transition, Victim
 from kschedweb.runtime.models import Cluster
+from kschedweb.sight import WHOLE
 from scheduler_core.cache import PodInfo
 from scheduler_core.config import Profile, load_config
 from scheduler_core.diagnosis.narration import Tenants
@@ -19,14 +25,17 @@ from scheduler_core.records import Decision
 # How far before a cycle to look for pods that were still being bound: a thousand pods, in a few milliseconds.
 RECENT_TRANSITIONS = 4000
 RECENT_VICTIMS = 50
+RECENT_CONFIGURATIONS = 20
 
 
 class RecordedScene:
     def __init__(self, cluster: Cluster, decision: Decision, seq: int) -> None:
         """`seq` is the frame in which the decision was stored."""
-        self._cluster = cluster
+        self._sight, self._cluster = cluster.sight, copy(cluster)
+        self._cluster.sight = WHOLE
         self._decision = decision
         self._seq = seq
+        self.node_names = decision.nodes
         self._nodes: dict[str, Node | None] = {}
         self._tenants: dict[str, Tenants] = {}
 
@@ -37,14 +46,13 @@ class RecordedScene:
 
     @cached_property
     def profile(self) -> Profile | None:
-        """None once the configuration has changed."""
-        try:
-            config = load_config(self._cluster.config)
-        except InputError:
-            return None
-        if config.version != self._decision.config_version:
-            return None
-        return next((each for each in config.profiles if each.scheduler_name == self._decision.profile), None)
+        """From the version of the configuration that the cycle ran under."""
+        earlier = self._cluster.config_versions.order_by("-number").values_list("document", flat=True)
+        for document in chain([self._cluster.config], earlier[:RECENT_CONFIGURATIONS].iterator()):
+            with suppress(InputError):  # It may name a plugin that is no longer installed.
+                if (config := load_config(document)).version == self._decision.config_version:
+                    return {each.scheduler_name: each for each in config.profiles}.get(self._decision.profile)
+        return None
 
     def node(self, name: str) -> Node | None:
         if name not in self._nodes:
@@ -61,10 +69,12 @@ class RecordedScene:
                 for pod in self._unbound(self._preemptors(node))
                 if pod.status.nominated_node_name == node and pod.full_name not in self._binding
             ]
-            self._tenants[node] = Tenants(*map(_taking_room, (bound, assumed, nominated)))
+            self._tenants[node] = Tenants(*map(self._taking_room, (bound, assumed, nominated)))
         return self._tenants[node]
 
     def budget(self, full_name: str) -> PodDisruptionBudget | None:
+        if not self._sight.sees(full_name):
+            return None
         key = ObjectKey("PodDisruptionBudget", *full_name.split("/", 1))
         budget = queries.object_at(self._cluster, key, self._decision.revision)
         return budget if isinstance(budget, PodDisruptionBudget) else None
@@ -92,6 +102,7 @@ class RecordedScene:
         pod = queries.object_at(self._cluster, ObjectKey("Pod", *full_name.split("/", 1)), self._decision.revision)
         return pod if isinstance(pod, Pod) else None
 
-
-def _taking_room(pods: list[Pod]) -> list[PodInfo]:
-    return [PodInfo.of(pod) for pod in pods if pod.status.phase not in ("Succeeded", "Failed")]
+    def _taking_room(self, pods: list[Pod]) -> list[PodInfo]:
+        """A pod that is out of the viewer's sight takes its room, but has no name."""
+        infos = [PodInfo.of(pod) for pod in pods if pod.status.phase not in ("Succeeded", "Failed")]
+        return [replace(info, key=self._sight.pod(info.key)) for info in infos]

@@ -8,9 +8,11 @@ from django.template.loader import render_to_string
 from django.utils.safestring import mark_safe
 from django.views.decorators.http import require_safe
 
+from kschedweb.access.rights import Level, rights_of
 from kschedweb.dashboard.pages import cluster_for, render_page
-from kschedweb.debugger.stories import past_story
+from kschedweb.debugger.stories import past_story, present_story
 from kschedweb.history.models import Decision
+from kschedweb.runtime.choices import LONGEST_REAL_PAUSE_SECONDS
 from kschedweb.runtime.models import Cluster
 from scheduler_core.diagnosis.narration import Story
 from scheduler_core.errors import InputError
@@ -25,7 +27,17 @@ def decision(request: HttpRequest, name: str, decision_id: int) -> HttpResponse:
     attempts = Decision.objects.filter(cluster=cluster, pod=row.pod).values_list("pk", flat=True)
     earlier = attempts.filter(pk__lt=row.pk).order_by("-pk").first()
     later = attempts.filter(pk__gt=row.pk).order_by("pk").first()
-    return render_page(request, cluster, "debugger/decision.html", row=row, story=story, earlier=earlier, later=later)
+    context = {"row": row, "story": story, "earlier": earlier, "later": later, "may_stop": _may_stop(request, cluster)}
+    return render_page(request, cluster, "debugger/decision.html", **context)
+
+
+@require_safe
+def cycle(request: HttpRequest, name: str) -> HttpResponse:
+    cluster = cluster_for(request, name)
+    row, story = present_story(cluster, step=request.GET.get("step", ""), node=request.GET.get("node", ""))
+    live = _may_stop(request, cluster)
+    context = {"row": row, "story": story, "live": live, "longest_pause": LONGEST_REAL_PAUSE_SECONDS}
+    return render_page(request, cluster, "debugger/cycle.html", **context)
 
 
 @require_safe
@@ -41,6 +53,10 @@ def export(request: HttpRequest, name: str, decision_id: int) -> HttpResponse:
     disposition = f'attachment; filename="ksched-{cluster.name}-decision-{row.pk}.html"'
     page = render_to_string("debugger/export.html", context, request)
     return HttpResponse(page, headers={"Content-Disposition": disposition})
+
+
+def _may_stop(request: HttpRequest, cluster: Cluster) -> bool:
+    return cluster.mode != Cluster.Mode.OBSERVE and rights_of(request.user).on(cluster.name) >= Level.OPERATOR
 
 
 def _story(request: HttpRequest, cluster: Cluster, decision_id: int) -> tuple[Decision, Story]:

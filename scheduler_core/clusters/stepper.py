@@ -5,7 +5,8 @@ cannot change a decision, and the running loop pays nothing for it.
 """
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 from scheduler_core.clusters.breakpoints import Breakpoint
 from scheduler_core.clusters.protocol import HostedCluster
@@ -89,23 +90,25 @@ class Stepper:
         self.paused, self.resumes_at, self.hit, self._covered = False, None, None, []
 
     def step_plugin(self) -> None:
-        if self._begin_step():
-            del self._covered[0]
-            return
-        self._cluster.step()
-        if (step := self._cluster.last_step) and self._cluster.scheduler.current is not None:
-            self._covered = plugins_in(step.decision, step.stage)
+        with self._stepping():
+            if self._covered:
+                del self._covered[0]
+                return
+            self._cluster.step()
+            if (step := self._cluster.last_step) and self._cluster.scheduler.current is not None:
+                self._covered = plugins_in(step.decision, step.stage)
 
     def step(self) -> None:
-        if self._begin_step():
+        """Of a stage that is partly shown, it shows the rest."""
+        with self._stepping():
+            if not self._covered:
+                self._cluster.step()
             self._covered = []
-        else:
-            self._cluster.step()
 
     def step_cycle(self) -> None:
-        self._begin_step()
-        self._covered = []
-        self._cluster.step_cycle()
+        with self._stepping():
+            self._cluster.step_cycle()
+            self._covered = []
 
     def add(self, point: Breakpoint) -> None:
         if point not in self.breakpoints:
@@ -122,11 +125,14 @@ class Stepper:
         self.breakpoints = breakpoints
         self._cluster.scheduler.watched = bool(breakpoints)
 
-    def _begin_step(self) -> bool:
-        """Returns whether a stage is partly shown."""
-        self.pause()
+    @contextmanager
+    def _stepping(self) -> Iterator[None]:
+        """A step that a real cluster refuses does not leave it paused."""
+        if not self.paused:
+            self._cluster.finish_cycle()
+        yield
         self.hit = None
-        return bool(self._covered)
+        self._hold()
 
     def _hold(self) -> None:
         self.paused = True

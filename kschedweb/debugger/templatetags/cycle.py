@@ -87,7 +87,7 @@ def segments(standings: Standings, bar: Bar) -> list[Segment]:
     even = even_points(standings)
     found = [Segment("", even, "0%", f"{EVEN_SHARE}%", True)] if even else []
     x = float(EVEN_SHARE if even else 0)
-    scale = (100 - x) / max(max(each.total for each in standings.bars) - even, 1)
+    scale = (100 - x) / max(standings.widest, *(each.total - even for each in standings.bars), 1)
     for scorer, points in zip(standings.scorers, bar.points, strict=True):
         if scorer.even is None and points > 0:
             width = points * scale

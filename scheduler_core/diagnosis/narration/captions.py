@@ -10,7 +10,8 @@ from scheduler_core.records import Decision, Outcome, Stage
 def caption(decision: Decision, step: Step, funnel: Funnel | None) -> str:
     """`decision` is the record as far as the step."""
     node = decision.selected
-    if decision.outcome is not Outcome.SCHEDULED and (step.stage is not Stage.POST_FILTER or not decision.rejectors):
+    fits_nowhere = decision.outcome in (Outcome.UNSCHEDULABLE, Outcome.PREEMPTING) and decision.filtering and not node
+    if decision.outcome is not Outcome.SCHEDULED and not fits_nowhere:
         return f"The attempt ends here: {decision.message.rstrip('.')}."
     match step.stage:
         case Stage.POP:
@@ -76,6 +77,8 @@ def _filtered(step: Step, funnel: Funnel | None) -> str:
             f"{gate.plugin} passes {count(gate.left, 'node')}." if gate.left else f"No node is left for {gate.plugin}."
         )
     reasons = listed([f"{drop.nodes:,} {drop.plain}" for drop in gate.drops], 3)
+    if len(gate.drops) == 1:
+        reasons = gate.drops[0].plain
     return f"{gate.plugin} turns away {count(gate.dropped, 'node')} ({reasons}), which leaves {gate.left:,}."
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from scheduler_core.cache import PodInfo
 from scheduler_core.diagnosis.narration.scene import Scene, requested
+from scheduler_core.diagnosis.narration.spreading import spread_figures
 from scheduler_core.diagnosis.narration.words import count, listed, noun_of, pods_matching, requirement_text
 from scheduler_core.objects.node import Node
 from scheduler_core.objects.placement import PodAffinityTerm, tolerated
@@ -45,7 +46,7 @@ def figures(objection: Objection, name: str, scene: Scene) -> str:
         case "NodePorts":
             return _ports(pod, others())
         case "PodTopologySpread":
-            return _spread(pod, node, unlabelled=objection.reason == UNLABELLED.reason)
+            return spread_figures(pod, node, scene, unlabelled=objection.reason == UNLABELLED.reason)
         case "InterPodAffinity":
             return _company(objection.reason, pod, node, others())
     claims = [claim.claim_name for volume in pod.pod.spec.volumes if (claim := volume.persistent_volume_claim)]
@@ -114,19 +115,6 @@ def _ports(pod: PodInfo, others: list[PodInfo]) -> str:
             for other in others
             if any(map(wanted.conflicts_with, other.ports))
         ]
-    )
-
-
-def _spread(pod: PodInfo, node: Node, *, unlabelled: bool) -> str:
-    labels = node.metadata.labels
-    rules = [rule for rule in pod.pod.spec.topology_spread_constraints if rule.when_unsatisfiable == "DoNotSchedule"]
-    if unlabelled:
-        return listed([f"has no label {rule.topology_key}" for rule in rules if rule.topology_key not in labels])
-    return ", or ".join(
-        f"{labels[rule.topology_key]} would lead the emptiest {rule.topology_key.rpartition('/')[2]} "
-        f"by more than {rule.max_skew} in {pods_matching(Selector.of(rule.label_selector))}"
-        for rule in rules
-        if rule.topology_key in labels
     )
 
 

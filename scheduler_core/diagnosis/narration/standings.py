@@ -37,6 +37,7 @@ class Standings(Told):
     tied: int  # For first place.
     margin: int | None  # Over the best node that did not tie.
     histogram: list[Bin]  # Of the totals, where there are more nodes than bars.
+    widest: int  # The most points that a node has from the uneven plugins, once all have scored.
 
 
 class Field:
@@ -64,8 +65,9 @@ class Field:
         return self.scoring.ranking(self.leader, 2)[-1]
 
 
-def standings_of(decision: Decision, picked: str) -> Standings | None:
-    if (scoring := decision.scoring) is None:
+def standings_of(decision: Decision, picked: str, whole: Scoring | None) -> Standings | None:
+    """`whole` has the plugins that are still to come too, so that the bars keep one scale as they grow."""
+    if (scoring := decision.scoring) is None or whole is None:
         return None
     field, totals = Field(decision, scoring), scoring.totals
     shown, lower = scoring.ranking(field.leader, BARS), totals[totals < field.best]
@@ -86,7 +88,8 @@ def standings_of(decision: Decision, picked: str) -> Standings | None:
     ]
     margin = field.best - int(lower.max()) if len(lower) else None
     histogram = _histogram(scoring) if len(totals) > BARS and len(lower) else []
-    return Standings(len(totals), scorers, bars, field.tied, margin, histogram)
+    even = sum(int(column[0]) for column in map(whole.weighted, whole.plugins) if column.min() == column.max())
+    return Standings(len(totals), scorers, bars, field.tied, margin, histogram, int(whole.totals.max()) - even)
 
 
 def _histogram(scoring: Scoring) -> list[Bin]:

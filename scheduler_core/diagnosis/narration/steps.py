@@ -31,10 +31,11 @@ def plugins_in(decision: Decision, stage: Stage) -> list[str]:
     return [scores.plugin for scores in decision.scoring.plugins] if stage is Stage.SCORE and decision.scoring else []
 
 
-def steps_of(decision: Decision) -> list[Step]:
-    """Empty for a pod that never had a cycle, such as a gated one."""
+def steps_of(decision: Decision, reached: Step | None = None) -> list[Step]:
+    """Up to `reached`, if given. Empty for a pod that never had a cycle, such as a gated one."""
     stages = [stage for stage in Stage if stage in decision.timings]
-    return [Step(stage, plugin) for stage in stages for plugin in (*plugins_in(decision, stage), "")]
+    steps = [Step(stage, plugin) for stage in stages for plugin in (*plugins_in(decision, stage), "")]
+    return steps[: steps.index(reached) + 1] if reached else steps
 
 
 def step_named(decision: Decision, name: str) -> Step:

@@ -2,8 +2,11 @@
 
 from typing import Literal
 
+from msgspec.structs import replace
+
 from scheduler_core.diagnosis.narration.captions import caption, is_skipped, work_of
 from scheduler_core.diagnosis.narration.funnel import Funnel, funnel_of
+from scheduler_core.diagnosis.narration.observed import Witnessed, own_working, real_headline, witnessed
 from scheduler_core.diagnosis.narration.preemption import Eviction, eviction_of
 from scheduler_core.diagnosis.narration.scene import Scene
 from scheduler_core.diagnosis.narration.standings import Standings, standings_of
@@ -54,17 +57,23 @@ class Story(Told):
     eviction: Eviction | None
     verdict: Verdict | None
     slow: list[Spent]  # Empty unless the cycle was slow.
+    witnessed: Witnessed | None = None  # Set where the decision was a real scheduler's.
 
 
 def tell(
     decision: Decision, scene: Scene, *, at: Step | None = None, node: str = "", reached: Step | None = None
 ) -> Story:
     """`reached` is how far a cycle in progress has come. `at` is an earlier step to show, and `node` one to judge."""
-    steps = steps_of(decision)
-    steps = steps[: steps.index(reached) + 1] if reached else steps
+    if observed := decision.observed:
+        own = replace(own_working(decision, observed), observed=None)
+        story = tell(own, scene, at=at, node=node or decision.selected or decision.nominated_node or "")
+        story.outcome, story.headline = decision.outcome.value, real_headline(decision)
+        story.witnessed = witnessed(own, observed)
+        return story
+    steps = steps_of(decision, reached)
     at = at or (steps[-1] if steps else None)
     seen = decision if at is None or (at == steps[-1] and not reached) else as_far_as(decision, at)
-    funnel, standings = funnel_of(seen, scene), standings_of(seen, node)
+    funnel, standings = funnel_of(seen, scene), standings_of(seen, node, decision.scoring)
     node = node or _most_telling(seen, funnel, standings)
     filters = plugins_in(decision, Stage.FILTER)
     return Story(

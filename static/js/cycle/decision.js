@@ -1,5 +1,15 @@
 // A past decision.
 
-import { start } from "./screen.js";
+import { clusterApi, request } from "../shared/api.js";
+import { clusterUrl } from "../shared/links.js";
+import { inTurn, start } from "./screen.js";
+
+document.addEventListener("click", ({ target }) => {
+  if (target.id !== "break") return;
+  inTurn(async () => {
+    await request("POST", `${clusterApi}/breakpoints`, { kind: "pod", value: target.value });
+    location.assign(`${clusterUrl}cycle/`);
+  });
+});
 
 start();

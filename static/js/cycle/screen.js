@@ -4,10 +4,9 @@ import { toast } from "../shared/dom.js";
 import { localizeTimes } from "../shared/format.js";
 
 const MOVES = { ArrowLeft: "back", ArrowRight: "forward", Home: "first", End: "last" };
-// A key that is held down must not leave a long tail of steps behind it.
-const MOST_WAITING = 6;
 const LEAST_SHOWN_PX = 160;
 
+const drawn = new Map();
 let pending = Promise.resolve();
 let actionsWaiting = 0;
 
@@ -27,16 +26,21 @@ export async function show(query, { remember = false } = {}) {
   if (!response) throw new Error("The server does not answer.");
   if (response.redirected) return location.assign(url);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  const fresh = page.getElementById("screen");
-  if (!fresh) throw new Error(page.querySelector(".lead")?.textContent ?? `The server answered ${response.status}.`);
+  if (!page.getElementById("screen")) {
+    throw new Error(page.querySelector(".lead")?.textContent ?? `The server answered ${response.status}.`);
+  }
   history[remember ? "pushState" : "replaceState"](null, "", url);
-  swap(fresh, remember);
+  const before = document.getElementById("caption")?.textContent;
+  for (const fresh of page.querySelectorAll("[data-swap]")) swap(fresh, remember);
+  if (remember || before !== document.getElementById("caption")?.textContent) pointOut(remember);
 }
 
 function swap(fresh, picked) {
-  const old = document.getElementById("screen");
-  const focused = old.contains(document.activeElement) ? document.activeElement : null;
+  const old = document.getElementById(fresh.id);
   localizeTimes(fresh);
+  if (drawn.get(fresh.id)?.isEqualNode(fresh)) return;
+  drawn.set(fresh.id, fresh.cloneNode(true));
+  const focused = old.contains(document.activeElement) ? document.activeElement : null;
   old.replaceWith(fresh);
   if (focused) {
     const links = [...fresh.querySelectorAll("a")];
@@ -44,9 +48,14 @@ function swap(fresh, picked) {
     if (twin && focused.matches("input") && !picked) twin.value = focused.value;
     twin?.focus({ preventScroll: true });
   }
+}
+
+function pointOut(picked) {
+  // A running cluster would never let a screen reader fall silent.
+  const running = document.getElementById("state")?.textContent === "Running" && !location.search.includes("step=");
   const news = document.getElementById(picked ? "why-text" : "caption");
-  document.getElementById("announcer").textContent = news?.textContent ?? "";
-  const changed = picked ? document.getElementById("verdict") : fresh.querySelector(".gate.now, #scores:has(.now)");
+  if (picked || !running) document.getElementById("announcer").textContent = news?.textContent ?? "";
+  const changed = document.querySelector(picked ? "#verdict" : ".gate.now, #scores:has(.now)");
   if (changed && !isInSight(changed)) changed.scrollIntoView({ block: "nearest" });
 }
 
@@ -61,7 +70,6 @@ function isInSight(element) {
  */
 export function start({ pastTheEnd = () => {}, keys = {} } = {}) {
   const move = (name) => {
-    if (actionsWaiting >= MOST_WAITING) return;
     inTurn(() => {
       const query = document.getElementById("replay")?.dataset[name];
       return query ? show(query) : name.startsWith("forward") && pastTheEnd(name);
@@ -89,9 +97,10 @@ export function start({ pastTheEnd = () => {}, keys = {} } = {}) {
     const { key, target, shiftKey } = event;
     if (key === "Escape" && target.id === "node") target.blur();
     if (event.ctrlKey || event.metaKey || event.altKey || target.matches("input, select, textarea")) return;
+    if (event.repeat && actionsWaiting) return; // A key that is held down must not leave a tail of steps behind.
     if (key in MOVES) move(MOVES[key] + (shiftKey && key.startsWith("Arrow") ? "_stage" : ""));
     else if (key === "/") document.getElementById("node")?.focus();
-    else if (key in keys) keys[key]();
+    else if (key in keys) inTurn(keys[key]);
     else return;
     event.preventDefault();
   });
