@@ -67,7 +67,9 @@ DATA_DIR = datadir.open_data_dir()
 SECRET_KEY = _text("KSCHED_SECRET_KEY", r".{50,}", "at least 50 characters long") or datadir.secret_key(DATA_DIR)
 
 DEBUG = False
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *filter(None, [urlsplit(PUBLIC_URL).hostname])]
+# Probes and Prometheus ask for a pod by its address.
+_POD_IP = _text("KSCHED_POD_IP", r"[0-9a-f.:]+", "an IP address")
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *filter(None, [urlsplit(PUBLIC_URL).hostname, _POD_IP])]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
 if PUBLIC_URL.startswith("https:"):
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True

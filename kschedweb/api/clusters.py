@@ -1,11 +1,12 @@
 """A cluster's status, and the commands that control it."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from django.http import HttpRequest
 from ninja import Field, Router, Schema
 
 from kschedweb.access.rights import rights_of
+from kschedweb.real.view import view_of
 from kschedweb.runtime.choices import Speed
 from kschedweb.runtime.commands import submit
 from kschedweb.runtime.models import Cluster, Command
@@ -32,6 +33,11 @@ class Status(Schema):
     running: bool
     stopped: bool
     error: str
+    view: dict[str, Any] | None = Field(description="For a real cluster: whether it is seen as it is, and who leads.")
+
+    @staticmethod
+    def resolve_view(cluster: Cluster) -> object:
+        return view_of(cluster)
 
     @staticmethod
     def resolve_running(cluster: Cluster) -> bool:

@@ -18,24 +18,33 @@ from scheduler_core.config import (
     without_extenders,
     without_plugins,
 )
+from scheduler_core.config.decoding import suggestion
+from scheduler_core.config.policy_schema import PREDICATES, PRIORITIES
 from scheduler_core.errors import InputError
 from scheduler_core.extenders import permission
 from scheduler_core.manifests.config_file import read_config
 from scheduler_core.plugins import registry_for
 
 
-def chosen_config(file: Path | None, provider: str | None, without: Sequence[str] | None) -> Config:
+def chosen_config(
+    file: Path | None, provider: str | None, without: Sequence[str] | None, from_cluster: Config | None = None
+) -> Config:
     """Says on standard error what there is to warn of."""
+    if from_cluster and (file or provider):
+        raise InputError("give only one of --policy-configmap, --config and --algorithm-provider")
     if file and provider:
         raise InputError("give --config or --algorithm-provider, not both")
-    config = read_config(file) if file else provider_config(provider) if provider else load_config(None)
+    config = read_config(file) if file else provider_config(provider) if provider else from_cluster
+    config = config or load_config(None)
     if idle := [name for name in without or () if name not in _enabled(config)]:
         raise InputError(f"--without-plugin {idle[0]}: the configuration enables only {', '.join(_enabled(config))}")
     config = without_plugins(config, without or ())
     registry = registry_for(config)
     if missing := [name for name in _enabled(config) if name not in registry]:
         flags = " ".join(f"--without-plugin {name}" for name in missing)
-        raise InputError(f"{file}: ksched has no plugin named {', '.join(missing)}. To go on regardless, add {flags}")
+        hint = suggestion(missing[0], [*registry, *PREDICATES, *PRIORITIES]) if len(missing) == 1 else ""
+        problem = f"ksched has no plugin named {', '.join(missing)}{hint or '.'} To go on regardless, add {flags}"
+        raise InputError(f"{file or 'the configuration'}: {problem}")
     try:
         # Only the framework can tell whether each plugin extends the points at which it is listed.
         Sandbox(replace(config, extenders=()))

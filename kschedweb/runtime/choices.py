@@ -11,6 +11,11 @@ NAME_RULE = "up to 63 lowercase letters, digits and inner hyphens"
 LONGEST_REAL_PAUSE_SECONDS = 60
 
 
+class RealMode(StrEnum):
+    OBSERVE = "observe"
+    SCHEDULE = "schedule"
+
+
 class Speed(StrEnum):
     HALF = "0.5"
     NORMAL = "1"

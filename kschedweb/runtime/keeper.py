@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from django.db import Error as DatabaseError
 from django.db import connection
@@ -30,9 +30,9 @@ class Keeper:
         with suppress(LeaseLostError):
             while not self._stop.is_set():
                 try:
-                    runner = Runner(self._lease)
-                    self._well_at = time.monotonic() + RECOVERY_SECONDS
-                    runner.run(self._stop, self._nudged, self._note_health)
+                    with closing(Runner(self._lease)) as runner:
+                        self._well_at = time.monotonic() + RECOVERY_SECONDS
+                        runner.run(self._stop, self._nudged, self._note_health)
                 except ReconfiguredError:
                     continue
                 except LeaseLostError:

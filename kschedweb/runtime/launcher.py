@@ -28,12 +28,12 @@ PORT_PATIENCE_SECONDS = 1.5
 SLOW_START_SECONDS = 20.0
 
 
-def launch(wishes: Wishes, *, port: int, open_browser: bool) -> None:
+def launch(wishes: Wishes, *, port: int, open_browser: bool, all_interfaces: bool = False) -> None:
     # As for Ctrl-C, which a shell may have set to be ignored: a transaction rolls back, and `finally` blocks run.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
-    data_dir = datadir.open_data_dir()
-    with suppress(KeyboardInterrupt), datadir.exclusive_use(data_dir), _listen(port) as listener:
+    data_dir, address = datadir.open_data_dir(), "" if all_interfaces else LOOPBACK
+    with suppress(KeyboardInterrupt), datadir.exclusive_use(data_dir), _listen(address, port) as listener:
         _set_up_django()
         from kschedweb.runtime import startup
 
@@ -59,12 +59,12 @@ def launch(wishes: Wishes, *, port: int, open_browser: bool) -> None:
             _stop(children)
 
 
-def _listen(port: int) -> socket.socket:
+def _listen(address: str, port: int) -> socket.socket:
     """The launcher owns the port, so that a request during start-up or a restart waits rather than fails."""
     deadline = time.monotonic() + PORT_PATIENCE_SECONDS
     while True:
         try:
-            listener = socket.create_server((LOOPBACK, port), backlog=512)
+            listener = socket.create_server((address, port), backlog=512)
         except OSError as error:
             if time.monotonic() > deadline:
                 cause = os.strerror(error.errno or 0).lower()

@@ -36,5 +36,6 @@ def delete(cluster: Cluster) -> None:
 
 def _interrupt(cluster: Cluster, cause: str) -> None:
     lease.revoke(cluster.pk)
+    Cluster.objects.filter(pk=cluster.pk).update(view=None, leads_until=None)
     for command in cluster.commands.filter(state=Command.State.OPEN).defer("bundle"):
         commands.close(command, Command.State.WITHDRAWN, error=f"{cause}, so nothing was changed")

@@ -17,10 +17,12 @@ from kschedweb.history import frames
 from kschedweb.history.recorder import Recorder
 from kschedweb.live.board import Board
 from kschedweb.runtime import commands, nudges
+from kschedweb.runtime.attachment import Attendant
 from kschedweb.runtime.configuration import runs_foreign_code
 from kschedweb.runtime.engine import Engine
 from kschedweb.runtime.lease import Lease, LeaseLostError
 from kschedweb.runtime.models import Cluster, Command
+from scheduler_core.clusters.kubernetes import AttachedCluster
 from scheduler_core.errors import InputError, KschedError, NotFoundError
 from scheduler_core.manifests import Bundle
 
@@ -54,6 +56,8 @@ class Runner:
         self._recorder = Recorder(cluster)
         self._paused_cycle = PausedCycleWriter(cluster.pk)
         self.engine = Engine(cluster, self._recorder.objects, self._recorder.waiting)
+        hosted = self.engine.cluster
+        self._attendant = Attendant(lease, hosted) if isinstance(hosted, AttachedCluster) else None
         shown = frames.latest_snapshot(cluster.pk)
         self._board = Board(self.engine.cluster, latest=shown)
         self._status: dict[str, object] = {}
@@ -86,7 +90,14 @@ class Runner:
         deadline = time.monotonic() + TICK_SECONDS
         busy = self.engine.advance(wall_seconds, lambda: time.monotonic() >= deadline)
         self.commit()
+        if self._attendant:
+            self._attendant.report()
         return busy
+
+    def close(self) -> None:
+        """Ends the threads that a real cluster starts with its first tick."""
+        if self._attendant:
+            self._attendant.close()
 
     def take_command(self) -> bool:
         """Carries out the oldest open command. False if there is none."""

@@ -16,7 +16,11 @@ def read_config(path: Path) -> Config:
         documents = read_documents(path.read_bytes(), str(path))
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
-    found = [each for document in documents for each in _configurations(document, str(path))]
+    return config_among(documents, str(path))
+
+
+def config_among(documents: list[dict[str, Any]], path: str) -> Config:
+    found = [each for document in documents for each in _configurations(document, path)]
     if not found:
         others = ", ".join(dict.fromkeys(repr(str(document.get("kind") or "")[:63]) for document in documents[:10]))
         seen = f"its documents have the kind {others}" if documents else "it is empty"

@@ -40,6 +40,8 @@ class ScheduledCluster(AttachedCluster):
                 break
             if self.scheduler.watched and self.scheduler.step() and should_stop():
                 return True
+            if self.scheduler.watched and self.scheduler.step() and should_stop():
+                return True
             self._serve(self.scheduler.step_cycle())
             if should_stop():
                 return True

@@ -1,0 +1,163 @@
+# ksched as the scheduler of pods with `schedulerName: ksched`. See docs/real-clusters.md.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: ksched
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: ksched-schedule
+  namespace: ksched
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: ksched-schedule
+rules:
+  # What scheduling reads.
+  - apiGroups: [""]
+    resources: [nodes, pods, namespaces, services, replicationcontrollers, persistentvolumes, persistentvolumeclaims]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [replicasets, statefulsets]
+    verbs: [list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
+    verbs: [list, watch]
+  # What a scheduler writes. It reads a pod or a volume afresh before it changes one.
+  - apiGroups: [""]
+    resources: [pods/binding]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, delete]
+  - apiGroups: [""]
+    resources: [persistentvolumes, persistentvolumeclaims]
+    verbs: [get, patch]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+  # What only fixes, forks and snapshots use. No decision changes without these.
+  - apiGroups: [""]
+    resources: [limitranges]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [deployments, daemonsets]
+    verbs: [list, watch]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list, watch]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: ksched-schedule
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: ksched-schedule}
+subjects:
+  - {kind: ServiceAccount, name: ksched-schedule, namespace: ksched}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: ksched-schedule
+  namespace: kube-system
+rules:
+  # RBAC cannot narrow `create` to a name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  # The Lease has the scheduler's name: change this with --scheduler-name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [ksched]
+    verbs: [get, update]
+  # For --policy-configmap=ksched-policy.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [ksched-policy]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: ksched-schedule
+  namespace: kube-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: ksched-schedule}
+subjects:
+  - {kind: ServiceAccount, name: ksched-schedule, namespace: ksched}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: ksched-schedule
+  namespace: ksched
+spec:
+  # One leads, and the other stands by. Each records what it decides itself.
+  replicas: 2
+  selector:
+    matchLabels: {app.kubernetes.io/name: ksched, app.kubernetes.io/component: schedule}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: ksched, app.kubernetes.io/component: schedule}
+    spec:
+      serviceAccountName: ksched-schedule
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {app.kubernetes.io/name: ksched, app.kubernetes.io/component: schedule}
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 10001
+        fsGroup: 10001
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: ksched
+          # Build it from the Dockerfile, and push it where your nodes can pull it.
+          image: ksched:0.1.0
+          command: [ksched, up, --name=cluster, --in-cluster, --mode=schedule, --all-interfaces, --no-browser]
+          env:
+            - {name: KSCHED_DATA_DIR, value: /data/ksched}
+            - name: KSCHED_POD_IP
+              valueFrom: {fieldRef: {fieldPath: status.podIP}}
+            - name: KSCHED_API_TOKEN
+              valueFrom: {secretKeyRef: {name: ksched, key: token, optional: true}}
+          ports:
+            - {name: http, containerPort: 8000}
+          startupProbe:
+            httpGet: {path: /healthz, port: http}
+            periodSeconds: 2
+            failureThreshold: 90
+          livenessProbe:
+            httpGet: {path: /healthz, port: http}
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: http}
+            timeoutSeconds: 5
+          resources:
+            requests: {cpu: 250m, memory: 512Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: data, mountPath: /data}
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        # History ends with the pod. Put a claim here to keep it.
+        - {name: data, emptyDir: {}}
+        - {name: tmp, emptyDir: {}}

@@ -1,0 +1,128 @@
+"""The options that lead to a real cluster."""
+
+import os
+import re
+import sys
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from kschedweb.runtime.choices import RealMode
+from kschedweb.runtime.wishes import RealCluster
+from scheduler_core.config import Config
+from scheduler_core.errors import InputError
+from scheduler_core.manifests.config_file import config_among
+from scheduler_core.manifests.wording import counted
+from scheduler_core.objects.meta import KubeObject
+
+if TYPE_CHECKING:
+    from scheduler_core.clusters.kubernetes import Connection
+
+REAL = "A real cluster"
+
+Kubeconfig = Annotated[
+    str | None, typer.Option(metavar="FILE", rich_help_panel=REAL, help="Connect to the cluster of this kubeconfig.")
+]
+Context = Annotated[
+    str,
+    typer.Option(
+        metavar="NAME",
+        rich_help_panel=REAL,
+        show_default=False,
+        help="A context other than the current one. Alone, it is looked up where kubectl would.",
+    ),
+]
+InCluster = Annotated[
+    bool, typer.Option("--in-cluster", rich_help_panel=REAL, help="Connect with the service account of this pod.")
+]
+SchedulerName = Annotated[
+    str,
+    typer.Option(
+        metavar="NAME",
+        rich_help_panel=REAL,
+        show_default=False,
+        help="The schedulerName of the pods to explain (default-scheduler) or to schedule (ksched).",
+    ),
+]
+PolicyConfigMap = Annotated[
+    str,
+    typer.Option(
+        "--policy-configmap",
+        metavar="[NAMESPACE/]NAME",
+        rich_help_panel=REAL,
+        show_default=False,
+        help="Read the Policy or configuration from this ConfigMap, in kube-system unless it says otherwise.",
+    ),
+]
+
+
+def kubectls_kubeconfig() -> str:
+    return os.environ.get("KUBECONFIG") or "~/.kube/config"
+
+
+def chosen_connection(kubeconfig: str | None, context: str, in_cluster: bool) -> "Connection | None":
+    """None if no option asks for a real cluster."""
+    if kubeconfig is None and not context and not in_cluster:
+        return None
+    from scheduler_core.clusters.kubernetes import Connection
+
+    if in_cluster:
+        if kubeconfig is not None or context:
+            raise InputError("give --in-cluster, or --kubeconfig and --context, not both")
+        return Connection(in_cluster=True)
+    paths = filter(None, (kubectls_kubeconfig() if kubeconfig is None else kubeconfig).split(os.pathsep))
+    whole = os.pathsep.join(str(Path(path).expanduser().absolute()) for path in paths)
+    return Connection(kubeconfig=whole, context=context)
+
+
+def need_connection(connection: "Connection | None", **options: object) -> None:
+    if connection is None and (given := next((name for name, value in options.items() if value), None)):
+        raise InputError(f"--{given.replace('_', '-')} is for a real cluster: add --kubeconfig or --in-cluster")
+
+
+def checked_cluster(connection: "Connection", mode: RealMode, scheduler_name: str, replacing: bool) -> RealCluster:
+    """The context is kept by name, so that `kubectl config use-context` cannot move ksched to another cluster."""
+    from scheduler_core.clusters.kubernetes import check_connection
+
+    report = check_connection(connection, to_schedule=mode is RealMode.SCHEDULE)
+    print(f"{'Scheduling' if mode is RealMode.SCHEDULE else 'Observing'} {report.summary()}.", file=sys.stderr)
+    for warning in report.warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+    return RealCluster(
+        mode=mode,
+        kubeconfig=connection.kubeconfig,
+        context=report.context,
+        in_cluster=connection.in_cluster,
+        scheduler_name=scheduler_name,
+        replace_default_scheduler=replacing,
+    )
+
+
+def config_in_cluster(connection: "Connection", address: str) -> Config:
+    from scheduler_core.clusters.kubernetes.failures import ApiError
+
+    if not (parts := re.fullmatch(r"(?:([a-z0-9][-a-z0-9]*)/)?([a-z0-9][-a-z0-9.]*)", address)):
+        raise InputError(f"--policy-configmap {address!r} must be NAME or NAMESPACE/NAME")
+    namespace, name = parts[1] or "kube-system", parts[2]
+    with closing(connection.open()) as api:
+        try:
+            config_map = api.call("GET", f"/api/v1/namespaces/{namespace}/configmaps/{name}")
+        except ApiError as error:
+            raise InputError(f"--policy-configmap {namespace}/{name}: {error}") from None
+    return config_among([config_map], f"ConfigMap {namespace}/{name}")
+
+
+def read_real(connection: "Connection") -> tuple[list[KubeObject], str]:
+    """The objects, and the context's namespace. Says on standard error what was read, and what could not be."""
+    from scheduler_core.clusters.kubernetes.reading import read_cluster
+
+    with closing(connection.open()) as api:
+        objects, warnings = read_cluster(api)
+    read = counted(Counter(type(obj).__name__ for obj in objects), most=8)
+    print(f"Read {read} from {api.server}.", file=sys.stderr)
+    for warning in warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+    return objects, api.namespace

@@ -1,0 +1,101 @@
+"""Objects for a real API server, and ways to look at what became of them."""
+
+import json
+import threading
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+
+from scheduler_core.clusters.kubernetes import Connection
+from scheduler_core.config import load_config
+from scheduler_core.config.naming import named
+from tests.support.manifests import container, manifest
+from tests.support.programs import until
+
+V1 = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
+QUICK = V1 | {
+    "clientConnection": {"qps": 1000, "burst": 1000},
+    "leaderElection": {"leaseDuration": "4s", "renewDeadline": "3s", "retryPeriod": "250ms"},
+}
+
+
+def node(name, cpu=4, zone="a", **labels):
+    room = {"cpu": str(cpu), "memory": f"{2 * cpu}Gi", "pods": "110"}
+    labels |= {"kubernetes.io/hostname": name, "topology.kubernetes.io/zone": zone}
+    return manifest("Node", name, {"labels": labels}, status={"capacity": room, "allocatable": room})
+
+
+def pod(name, cpu="100m", memory="64Mi", labels=None, **spec):
+    spec = {"containers": [container(requests={"cpu": cpu, "memory": memory})], **spec}
+    return manifest("Pod", name, {"labels": labels or {}}, spec={"terminationGracePeriodSeconds": 0, **spec})
+
+
+def ours(name, cpu="100m", **spec):
+    return pod(name, cpu, schedulerName="ksched", **spec)
+
+
+def create_all(plane, manifests):
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(plane.create, manifests))
+
+
+def bound(plane):
+    items = plane.call("GET", "/api/v1/pods?fieldSelector=spec.nodeName!%3D")["items"]
+    return {each["metadata"]["name"]: each["spec"]["nodeName"] for each in items}
+
+
+def node_of(plane, name):
+    return until(lambda: plane.get(pod(name))["spec"].get("nodeName"), f"{name} to be bound")
+
+
+def bindings_answered(plane):
+    """By status code, as the API server has counted them since it started."""
+    counts = Counter()
+    for line in plane.call("GET", "/metrics").splitlines():
+        if line.startswith("apiserver_request_total{") and 'subresource="binding"' in line:
+            counts[line.split('code="')[1][:3]] += int(line.rpartition(" ")[2])
+    return counts
+
+
+def settings_file(folder, document=QUICK):
+    path = folder / "scheduler.json"
+    path.write_text(json.dumps(document))
+    return path
+
+
+class Running:
+    """A cluster that a thread advances, as the worker would, with all that it has recorded."""
+
+    def __init__(self, cluster):
+        self.cluster, self.decisions, self.view = cluster, [], {}
+        self.lock, self._stop = threading.Lock(), threading.Event()
+        self._thread = threading.Thread(target=self._run)
+        self._thread.start()
+
+    def decided(self, name, outcome="scheduled"):
+        def found():
+            return [each for each in self.decisions if (each.pod, each.outcome) == (f"default/{name}", outcome)]
+
+        return until(found, f"{name} to be {outcome}")[-1]
+
+    def reaches(self, state):
+        until(lambda: self.view.get("state") == state, f"the view to be {state}")
+
+    def close(self):
+        self._stop.set()
+        self._thread.join()
+        self.cluster.close()
+
+    def _run(self):
+        while not self._stop.wait(0.02):
+            with self.lock:
+                self.cluster.advance(0, lambda: False)
+                self.decisions += self.cluster.drain().decisions
+                self.view = self.cluster.view()
+
+
+@contextmanager
+def running(kind, kubeconfig, document=QUICK, name=""):
+    with closing(Running(kind(named(load_config(document), name), Connection(kubeconfig=str(kubeconfig))))) as run:
+        run.reaches("current")
+        yield run
