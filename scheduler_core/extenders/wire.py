@@ -1,5 +1,6 @@
 """The JSON that passes between a scheduler and an extender."""
 
+import re
 from fractions import Fraction
 from functools import cache
 from typing import Any, TypeVar, get_args, get_origin
@@ -15,11 +16,14 @@ T = TypeVar("T")
 
 # kube-scheduler sends these even when they are empty, and an extender may count on that.
 _ALWAYS = {"metadata", "spec", "status"}
+# Defaults that the API server does not spell out. Every kind of disk shares the field `pool`, which only rbd has.
+_IMPLIED = {"node_affinity_policy", "node_taints_policy", "pool"}
 _BINARY = ("", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei")
 _DECIMAL = ("m", "", "k", "M", "G", "T", "P", "E")
+_EXPONENT = ("e-3", "", "e3", "e6", "e9", "e12", "e15", "e18")
 
 
-def as_served(value: Any) -> Any:
+def as_served(value: Any, name: str = "") -> Any:
     """An object as the API server has it: with defaults spelt out, and quantities as canonical strings."""
     if isinstance(value, tuple):
         return [as_served(item) for item in value]
@@ -28,10 +32,13 @@ def as_served(value: Any) -> Any:
     served = {}
     for each in _fields(type(value)):
         item = getattr(value, each.name)
-        unset = item == {} or (item == each.default and (not item or isinstance(item, Struct)))
+        implied = each.name in _IMPLIED and name != "rbd"
+        unset = item == {} or (item == each.default and (implied or not item or isinstance(item, Struct)))
         if not unset or each.name in _ALWAYS or (each.type is Resources and hasattr(value, "image")):
-            quantities = each.type == ResourceList
-            served[each.encode_name] = {k: _canonical(q) for k, q in item.items()} if quantities else as_served(item)
+            if each.type == ResourceList:
+                served[each.encode_name] = {resource: _canonical(quantity) for resource, quantity in item.items()}
+            else:
+                served[each.encode_name] = as_served(item, each.name)
     return served
 
 
@@ -42,7 +49,8 @@ def _canonical(quantity: Quantity) -> str:
     if str(quantity).endswith("i") and value.denominator == 1 and value >= 1024:
         number, base, suffixes = int(value), 1024, list(_BINARY)
     else:
-        number, base, suffixes = int(value * 1000), 1000, list(_DECIMAL)
+        with_exponent = isinstance(quantity, str) and re.search(r"[eE][-+]?\d", quantity)
+        number, base, suffixes = int(value * 1000), 1000, list(_EXPONENT if with_exponent else _DECIMAL)
     while number % base == 0 and len(suffixes) > 1:
         number, suffixes = number // base, suffixes[1:]
     return f"{number}{suffixes[0]}"

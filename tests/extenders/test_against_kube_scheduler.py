@@ -3,7 +3,7 @@
 import pytest
 
 from tests.extenders.service import preempting_on, refusing
-from tests.support.builders import World, manifest, node, pod
+from tests.support.builders import HOSTNAME, World, manifest, node, pod
 from tests.support.control_plane import certificate, until
 from tests.support.real_scheduler import attempts_of
 
@@ -13,7 +13,7 @@ GPU = "example.com/gpu"
 NOT_KEPT = {
     *("resourceVersion", "generation", "managedFields", "qosClass", "dnsPolicy", "securityContext"),
     *("enableServiceLinks", "imagePullPolicy", "terminationMessagePath", "terminationMessagePolicy"),
-    *("daemonEndpoints", "nodeInfo", "phase"),
+    *("daemonEndpoints", "nodeInfo"),
 }
 
 
@@ -21,7 +21,8 @@ def comparable(value):
     if isinstance(value, list):
         return [comparable(item) for item in value]
     if isinstance(value, dict):
-        return {key: comparable(item) for key, item in value.items() if key not in NOT_KEPT}
+        dropped = NOT_KEPT | ({"phase"} if "allocatable" in value else set())
+        return {key: comparable(item) for key, item in value.items() if key not in dropped}
     return value
 
 
@@ -65,6 +66,32 @@ def test_filter_prioritize_and_bind_get_the_same_requests(plane, service, by_nam
     assert ours == theirs
     assert {name: sum(scores.values()) for name, scores in decision.ranked_scores().items()} == real.totals
     assert decision.selected == real.node == "c"
+
+
+def test_a_pods_rules_and_volumes_are_sent_as_the_api_server_has_them(plane, service):
+    service.answers = {"filter": refusing()}
+    term = {"topologyKey": HOSTNAME, "labelSelector": {"matchExpressions": [{"key": "app", "operator": "Exists"}]}}
+    named = {"matchFields": [{"key": "metadata.name", "operator": "NotIn", "values": ["z"]}]}
+    spread = {"topologyKey": HOSTNAME, "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule", "labelSelector": {}}
+    amounts = {"cpu": "0.25", "memory": "1e9", "ephemeral-storage": "1024Mi"}
+    new = pod(
+        "new",
+        affinity={
+            "nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 5, "preference": named}]},
+            "podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term | {"namespaceSelector": {}}]},
+        },
+        topologySpreadConstraints=[spread],
+        tolerations=[{"key": "k", "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 0}],
+        initContainers=[{"name": "side", "image": "x", "restartPolicy": "Always", "resources": {"limits": amounts}}],
+        volumes=[
+            {"name": "disk", "gcePersistentDisk": {"pdName": "d", "readOnly": True}},
+            {"name": "scratch", "csi": {"driver": "scratch.example.com"}},
+        ],
+    )
+    _, theirs, _, ours = first_attempts(
+        plane, service, service.configuration(), node("a", room={"ephemeral-storage": "9Gi"}), new
+    )
+    assert ours == theirs != {}
 
 
 FULL = [node("a"), node("b"), pod("on-a", "3", on="a"), pod("on-b", "3", on="b"), pod("new", "2", priority=9)]

@@ -240,9 +240,8 @@ class ControlPlane:
         for namespace in {pod["metadata"]["namespace"] for pod in self.list("Pod")}:
             self.call("DELETE", f"/api/v1/namespaces/{namespace}/pods?gracePeriodSeconds=0")
         self.call("DELETE", "/api/v1/nodes")
-        for each in self.list("PriorityClass", "scheduling.k8s.io/v1"):
-            if not each["metadata"]["name"].startswith("system-"):
-                self.delete(each)
+        own = "metadata.name!=system-node-critical,metadata.name!=system-cluster-critical"
+        self.call("DELETE", f"/apis/scheduling.k8s.io/v1/priorityclasses?fieldSelector={own}")
 
     def _start(self, name, *flags):
         self._components.append(Process(self.folder, name, flags))
