@@ -90,7 +90,8 @@ class Handlers:
         if entry := queue.get(key):
             queue.remove(entry, None, Event.POD_DELETE)
         elif held:
-            cause = Event.PREEMPTED if pod.preempted else Event.POD_FINISHED if pod.finished else Event.POD_DELETE
+            unforced = Event.POD_FINISHED if pod.finished else Event.POD_DELETE
+            cause = Event.PREEMPTED if pod.preempted else Event.EVICTED if pod.evicted else unforced
             queue.lanes.transitions.append(Transition(key, Lane.BOUND, None, cause, self._handle.clock.now, held.node))
         self._stop_waiting(key, "the pod was deleted")
         if held:

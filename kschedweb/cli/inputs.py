@@ -13,6 +13,7 @@ import typer
 from kschedweb.cli.reading import read_input
 from scheduler_core.clusters.sandbox import Sandbox
 from scheduler_core.config import Config
+from scheduler_core.manifests import Bundle
 
 
 class Format(StrEnum):
@@ -31,16 +32,22 @@ Seed = Annotated[int, typer.Option(help="Decides ties between nodes. The same se
 def load_sandbox(
     files: list[Path], config: Config, seed: int, nodes: int | None = None, node_size: str = ""
 ) -> Sandbox:
+    return load_input(files, config, seed, nodes, node_size)[0]
+
+
+def load_input(
+    files: list[Path], config: Config, seed: int, nodes: int | None = None, node_size: str = ""
+) -> tuple[Sandbox, Bundle]:
     """Says on standard error what it read."""
     # Loading makes many objects and no garbage, so looking for any would only take time.
     gc.disable()
     sandbox = Sandbox(config, seed=seed, now=float(int(time.time())))
-    plan = sandbox.apply(read_input(files, nodes, node_size))
+    plan = sandbox.apply(bundle := read_input(files, nodes, node_size))
     gc.freeze()
     gc.enable()
     for warning in plan.warnings:
         print(f"warning: {warning}", file=sys.stderr)
-    return sandbox
+    return sandbox, bundle
 
 
 def print_json(value: Any) -> None:

@@ -98,7 +98,7 @@ def up(
     wishes = Wishes(
         name=name,
         bundle=read_input(files or [], nodes, node_size) if files or node_size or nodes is not None else None,
-        real=connection and checked_cluster(connection, mode or RealMode.OBSERVE, scheduler_name, replacing),
+        real=checked_cluster(connection, mode or RealMode.OBSERVE, scheduler_name, replacing) if connection else None,
         config=chosen.document if configured else None,
         without_extenders=without_extenders,
         speed=speed,

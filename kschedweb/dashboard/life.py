@@ -10,6 +10,7 @@ from kschedweb.history.models import Decision, Transition
 from kschedweb.history.queries import WholeDecision
 from scheduler_core.diagnosis import headline
 from scheduler_core.queue import Lane
+from scheduler_core.records import Outcome
 
 _IN_FLIGHT = (Lane.CYCLE, Lane.BINDING)
 
@@ -45,7 +46,7 @@ def life(
     steps = _steps(transitions[::-1])
     undecided = deque(step for step in steps if step.is_attempt)
     for row, record in reversed(attempts):
-        if not row.attempt:  # The note that a gated pod gets, which its move to Gated tells already.
+        if row.outcome == Outcome.GATED:  # No attempt: the move to Gated tells it already.
             continue
         while undecided and undecided[0].last_seq is not None and undecided[0].last_seq < row.seq:
             undecided.popleft()

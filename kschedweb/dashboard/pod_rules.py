@@ -28,7 +28,7 @@ def rules_of(pod: Pod) -> list[tuple[str, list[str]]]:
         "Must avoid": [_pod_term(term) for term in apart.required],
         "Prefers apart": [f"{_pod_term(term.pod_affinity_term)}, weight {term.weight}" for term in apart.preferred],
         "Spreads": spread,
-        "Tolerates": [_toleration(toleration) for toleration in spec.tolerations],
+        "Tolerates": [_toleration(each) for each in spec.tolerations if not _is_default(each)],
         "Host ports": list(_host_ports(pod)),
         "Claims": [v.persistent_volume_claim.claim_name for v in spec.volumes if v.persistent_volume_claim],
     }
@@ -59,6 +59,12 @@ def _node_term(term: NodeSelectorTerm) -> str:
 
 def _pod_term(term: PodAffinityTerm) -> str:
     return f"{_all(Selector.of(term.label_selector).requirements)} by {term.topology_key}"
+
+
+def _is_default(toleration: Toleration) -> bool:
+    """The API server gives every pod these two."""
+    usual = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
+    return toleration.key in usual and toleration.effect == "NoExecute" and toleration.toleration_seconds == 300
 
 
 def _toleration(toleration: Toleration) -> str:

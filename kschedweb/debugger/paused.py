@@ -23,4 +23,5 @@ class PausedCycleWriter:
         if (decision, step, decision_id) == self._written:
             return
         self._written = (decision, step, decision_id)
-        PausedCycle(self._cluster_id, seq, str(step), encode_decision(decision), decision.nodes, decision_id).save()
+        fields = {"step": str(step), "record": encode_decision(decision), "nodes": decision.nodes}
+        PausedCycle(cluster_id=self._cluster_id, seq=seq, decision_id=decision_id, **fields).save()

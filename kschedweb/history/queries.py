@@ -1,8 +1,8 @@
 """What pages and the API read. Each query is bounded and follows an index, and honours the cluster's `sight`."""
 
+from collections.abc import Iterable
 from functools import reduce
 from operator import or_
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from django.db.models import Q, QuerySet

@@ -9,7 +9,7 @@ TASK = "ksched.run_job"
 JOBS_PER_WORKER = 8
 
 app = Celery("ksched-jobs", set_as_current=False)
-app.conf.update(clusters_app.conf.changes)
+app.conf.update(clusters_app.conf.changes or {})
 app.conf.update(include=["kschedweb.jobs.tasks"], task_default_queue="jobs", worker_concurrency=JOBS_PER_WORKER)
 if options := app.conf.broker_transport_options:
     # Somebody is waiting for a job, which is seldom so for a cluster's dispatch.

@@ -64,6 +64,7 @@ class Mirror:
         if revision == self.revision:
             return True
         origin = self.revision
+        come: QuerySet[ObjectVersion]
         if revision > origin:
             ended = self._rows().filter(until__gt=origin, until__lte=revision)
             gone = [ObjectKey(*key) for key in ended.values_list("kind", "namespace", "name").distinct()]

@@ -2,16 +2,21 @@
 
 import time
 from collections.abc import Callable
+from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
 
 from kschedweb.history.objects import ObjectWriter
 from kschedweb.history.waiting import WaitingWriter
-from kschedweb.runtime.choices import Speed
+from kschedweb.runtime.attachment import attach
+from kschedweb.runtime.choices import LONGEST_REAL_PAUSE_SECONDS, Speed
 from kschedweb.runtime.models import Cluster, Command
+from scheduler_core.clusters.breakpoints import Breakpoint
+from scheduler_core.clusters.kubernetes import AttachedCluster, ObservedCluster
 from scheduler_core.clusters.protocol import HostedCluster
 from scheduler_core.clusters.sandbox import Demo, Pace, Progress, Sandbox
+from scheduler_core.clusters.stepper import Stepper
 from scheduler_core.config import load_config
 from scheduler_core.errors import InputError, NotFoundError
 from scheduler_core.manifests import Bundle, decode_bundle
@@ -23,16 +28,27 @@ class Engine:
     def __init__(self, cluster: Cluster, objects: ObjectWriter, waiting: WaitingWriter) -> None:
         config, ttl = load_config(cluster.config), cluster.assumed_pod_ttl
         self.cluster: HostedCluster
-        if cluster.progress is None:
+        if cluster.mode != Cluster.Mode.SANDBOX:
+            self.cluster = attach(cluster, objects, waiting)
+        elif cluster.progress is None:
             self.cluster = Sandbox(config, seed=cluster.seed, now=time.time(), assumed_pod_ttl=ttl)
         else:
             progress = msgspec.json.decode(cluster.progress, type=Progress)
             self.cluster = Sandbox.restore(
                 config, objects=objects.load(), entries=waiting.load(), progress=progress, assumed_pod_ttl=ttl
             )
-        self.paused = cluster.paused
+        self.stepper = Stepper(
+            self.cluster,
+            paused=cluster.paused,
+            breakpoints=msgspec.convert(cluster.breakpoints, list[Breakpoint]),
+            longest_pause=None if cluster.mode == Cluster.Mode.SANDBOX else LONGEST_REAL_PAUSE_SECONDS,
+        )
         self._set_speed(Speed(cluster.speed))
         self._demo = Demo(self.sandbox) if cluster.is_demo else None
+
+    @property
+    def paused(self) -> bool:
+        return self.stepper.paused
 
     @property
     def sandbox(self) -> Sandbox:
@@ -43,17 +59,22 @@ class Engine:
 
     def advance(self, wall_seconds: float, should_stop: Callable[[], bool]) -> bool:
         """Returns whether work is left."""
+        self.stepper.end_overdue_pause()
         if self.paused:
+            if isinstance(self.cluster, AttachedCluster):
+                self.cluster.keep_up()
             return False
         if self._demo:
             self._demo.tick()
-        return self.cluster.advance(wall_seconds * self.speed.factor, should_stop=should_stop)
+        return self.stepper.advance(wall_seconds * self.speed.factor, should_stop)
 
     def perform(self, command: Command, bundle: Bundle | None = None) -> dict[str, Any]:
         """Returns the command's result. After an InputError, nothing has changed.
 
         `bundle` stands in for the command's own, where the caller has it in memory.
         """
+        if isinstance(self.cluster, ObservedCluster):
+            raise InputError("ksched only observes this cluster; fork it to change, pause or step it")
         match Command.Action(command.action):
             case Command.Action.APPLY:
                 bundle = bundle or decode_bundle(command.bundle or b"")
@@ -63,15 +84,19 @@ class Engine:
                 plan = self.sandbox.delete(ObjectKey(**command.arguments))
                 return {"summary": plan.summary(), "warnings": list(plan.warnings), "ignored": {}}
             case Command.Action.PAUSE:
-                self._pause()
+                self.stepper.pause()
             case Command.Action.RESUME:
-                self.paused = False
+                self.stepper.resume()
+            case Command.Action.STEP_PLUGIN:
+                self.stepper.step_plugin()
             case Command.Action.STEP:
-                self._pause()
-                self.cluster.step()
+                self.stepper.step()
             case Command.Action.STEP_CYCLE:
-                self._pause()
-                self.cluster.step_cycle()
+                self.stepper.step_cycle()
+            case Command.Action.BREAK:
+                self.stepper.add(msgspec.convert(command.arguments, Breakpoint))
+            case Command.Action.CLEAR_BREAK:
+                self.stepper.remove(msgspec.convert(command.arguments, Breakpoint))
             case Command.Action.RETRY:
                 return {"summary": self._retry(command.arguments["pod"])}
             case Command.Action.SPEED:
@@ -80,12 +105,15 @@ class Engine:
 
     def status(self) -> dict[str, Any]:
         """The fields of `Cluster` that a client sees."""
-        step = self.cluster.last_step if self.paused else None
+        self.stepper.check_breakpoints()  # A command may have ended a cycle.
+        resumes_at = self.stepper.resumes_at
         return {
             "paused": self.paused,
             "speed": self.speed.value,
             "queues": self.cluster.queue_counts(),
-            "step": step and {"pod": step.pod, "stage": step.stage.value},
+            "step": self.stepper.position,
+            "breakpoints": msgspec.to_builtins(self.stepper.breakpoints),
+            "resumes_at": resumes_at and datetime.fromtimestamp(resumes_at, UTC),
         }
 
     def reach_end_of_cycle(self) -> bool:
@@ -108,12 +136,6 @@ class Engine:
         if entry.lane is Lane.GATED:
             raise InputError(f"{pod} is held back by {', '.join(entry.rejectors)}, which a retry does not lift")
         return f"{pod} will be tried now" if entry.lane is Lane.ACTIVE else f"{pod} is being tried already"
-
-    def _pause(self) -> None:
-        # Already paused, a cycle in progress is one that somebody is stepping through.
-        if not self.paused:
-            self.cluster.finish_cycle()
-            self.paused = True
 
     def _set_speed(self, speed: Speed) -> None:
         self.speed = speed

@@ -13,6 +13,7 @@ from scheduler_core.manifests.draft import Draft
 from scheduler_core.manifests.identity import made_here, new_uid
 from scheduler_core.manifests.likeness import canonical, made_from
 from scheduler_core.manifests.updates import fixed_part, may_update, updated_pod, with_cluster_state
+from scheduler_core.objects.kubelet import Kubelet, has_kubelet_settings
 from scheduler_core.objects.meta import KubeObject, ObjectMeta
 from scheduler_core.objects.node import Node
 from scheduler_core.objects.pod import Pod, PodTemplate
@@ -30,9 +31,11 @@ _BETA_STORAGE_CLASS = "volume.beta.kubernetes.io/storage-class"
 class ApiServer:
     """Objects must come in the order of `KINDS`, so that a pod finds the classes and ranges of the same input."""
 
-    def __init__(self, draft: Draft, now: datetime, incoming: Sequence[KubeObject]) -> None:
+    def __init__(self, draft: Draft, now: datetime, incoming: Sequence[KubeObject], epoch: str = "") -> None:
+        """`epoch` gives an object another uid than a namesake that was made and deleted in this same instant."""
         self.draft = draft
         self.now = now
+        self.epoch = epoch
         self._classes = Classes(draft, incoming)
         self._pods = PodAdmission(draft, self._classes)
         self._namespaces = {""}
@@ -59,7 +62,7 @@ class ApiServer:
             new = _stamped(self._with_defaults(obj), meta.uid, meta.creation_timestamp or self.now)
         else:
             old = self.draft.store.get(key := obj.key)
-            after = old.metadata.uid if old else ""
+            after = old.metadata.uid if old else self.epoch
             if isinstance(obj, Pod):
                 spec, mark = self._pods.admit(obj)
                 new = _stamped(replace(obj, spec=spec), new_uid(key, self.now, after=after, ending=mark), self.now)
@@ -107,10 +110,12 @@ class ApiServer:
                 policy = obj.spec.preemption_policy or known.preemption_policy
                 return replace(obj, spec=replace(obj.spec, priority=known.value, preemption_policy=policy))
         elif isinstance(obj, Node):
-            room = obj.status.allocatable or obj.status.capacity
+            capacity, room = obj.status.capacity, obj.status.allocatable or obj.status.capacity
+            if not obj.status.allocatable and has_kubelet_settings(obj):
+                capacity, room = Kubelet.of(obj).room(capacity)
             if lacking := [name for name in (CPU, MEMORY, PODS) if name not in room]:
                 self.draft.warn(f"A node has no {' or '.join(lacking)} in status.allocatable, which counts as 0")
-            return replace(obj, status=replace(obj.status, allocatable=room))
+            return replace(obj, status=replace(obj.status, capacity=capacity, allocatable=room))
         elif isinstance(obj, Namespace):
             return replace(obj, metadata=replace(meta, labels=meta.labels | {_NAME_LABEL: meta.name}))
         elif isinstance(obj, LimitRange):

@@ -54,6 +54,12 @@ class Draft:
     def changed(self, kind: type[T]) -> list[T]:
         return [cast("T", obj) for obj in self._changes[kind.__name__].values() if obj is not None]
 
+    def touched(self, kind: type[T]) -> Iterator[T]:
+        """What was changed or deleted, both as it is stored and as it will be."""
+        stored = self.store.of(kind)
+        yield from (stored[name] for name in self._changes[kind.__name__] if name in stored)
+        yield from self.changed(kind)
+
     def put(self, obj: KubeObject) -> None:
         self._changes[type(obj).__name__][obj.full_name] = obj
 

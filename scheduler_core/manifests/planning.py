@@ -6,6 +6,7 @@ from scheduler_core.errors import InputError
 from scheduler_core.manifests.api_server import ApiServer
 from scheduler_core.manifests.bundle import Bundle
 from scheduler_core.manifests.controllers import run_controllers
+from scheduler_core.manifests.controllers.ownership import PodsByOwner
 from scheduler_core.manifests.draft import Draft, Plan
 from scheduler_core.manifests.missing import warn_of_missing
 from scheduler_core.manifests.validation import FieldError
@@ -15,8 +16,11 @@ from scheduler_core.objects.store import ObjectStore
 _RANKS = {kind: rank for rank, kind in enumerate(KINDS.values())}
 
 
-def plan(bundle: Bundle, store: ObjectStore, now: datetime) -> Plan:
-    """What to put and delete so that `store` holds the bundle, and the pods that its workloads ask for."""
+def plan(bundle: Bundle, store: ObjectStore, now: datetime, running: PodsByOwner | None = None) -> Plan:
+    """What to put and delete so that `store` holds the bundle, and the pods that its workloads ask for.
+
+    With `running`, the index of a live cluster's pods, a workload that is there already takes only its next step.
+    """
     draft = Draft(store)
     for warning in bundle.warnings:
         draft.warn(warning)
@@ -28,6 +32,6 @@ def plan(bundle: Bundle, store: ObjectStore, now: datetime) -> Plan:
             server.apply(obj)
         except FieldError as error:
             raise InputError(f"{source}: {obj.key}: {error}") from None
-    run_controllers(server, given)
+    run_controllers(server, given, running)
     warn_of_missing(draft)
     return draft.as_plan()

@@ -5,6 +5,7 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 
+from scheduler_core.objects.kubelet import has_kubelet_settings
 from scheduler_core.objects.meta import KubeObject
 from scheduler_core.objects.node import Node
 from scheduler_core.objects.pod import Container, Pod, PodSpec
@@ -20,7 +21,11 @@ _BINDER_ANNOTATIONS = ("pv.kubernetes.io/", "volume.kubernetes.io/", "volume.bet
 def with_cluster_state(new: T, old: KubeObject) -> T:
     """Fills what `new` leaves out, and a controller or a kubelet wrote, from `old`. Not for pods."""
     if isinstance(new, Node) and isinstance(old, Node):
-        return new if new.status.capacity or new.status.allocatable else replace(new, status=old.status)
+        if new.status.capacity or new.status.allocatable:
+            return new
+        # New kubelet settings make a new allocatable of the old capacity.
+        anew = old.status.capacity and has_kubelet_settings(new)
+        return replace(new, status=replace(old.status, allocatable={}) if anew else old.status)
     if isinstance(new, Job) and isinstance(old, Job):
         return replace(new, status=old.status) if new.status == JobStatus() else new
     if isinstance(new, PodDisruptionBudget) and isinstance(old, PodDisruptionBudget):

@@ -12,6 +12,8 @@ from scheduler_core.objects.storage import Resources, Volume
 
 DEFAULT_SCHEDULER = "default-scheduler"
 PREEMPTION_BY_SCHEDULER = "PreemptionByScheduler"
+# The other reasons of a DisruptionTarget condition.
+BY_KUBELET, BY_TAINT, BY_DRAIN = "TerminationByKubelet", "DeletionByTaintManager", "EvictionByEvictionAPI"
 
 PreemptionPolicy = Literal["PreemptLowerPriority", "Never"]
 
@@ -106,6 +108,28 @@ class Pod(KubeObject):
     @property
     def terminating(self) -> bool:
         return self.metadata.deletion_timestamp is not None
+
+    @property
+    def ready(self) -> bool:
+        """A pod that comes from a manifest has no conditions, and is ready once it has a node."""
+        if not self.spec.node_name or self.terminating or self.finished:
+            return False
+        condition = self.status.condition("Ready")
+        return condition is None or condition.status == "True"
+
+    @property
+    def is_mirror(self) -> bool:
+        """Whether it stands for a static pod, which its kubelet runs whatever the API server says."""
+        owner = self.metadata.controller
+        return "kubernetes.io/config.mirror" in self.metadata.annotations or (
+            owner is not None and owner.kind == "Node"
+        )
+
+    @property
+    def evicted(self) -> bool:
+        """Whether its kubelet, a taint or a drain has put it off its node. Preemption is not among these."""
+        target = self.status.condition("DisruptionTarget")
+        return target is not None and target.status == "True" and target.reason in (BY_KUBELET, BY_TAINT, BY_DRAIN)
 
     @property
     def preempted(self) -> bool:

@@ -96,6 +96,7 @@ class JobSpec(WorkloadSpec):
 
 class JobStatus(Part):
     succeeded: int = 0
+    failed: int = 0
     completed_indexes: str = ""
     conditions: tuple[Condition, ...] = ()
 

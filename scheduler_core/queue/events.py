@@ -44,6 +44,7 @@ class Event(StrEnum):
     BINDING_FAILURE = "BindingFailure"
     BOUND = "Bound"
     PREEMPTED = "Preempted"
+    EVICTED = "Evicted"
     RESTART = "SchedulerRestart"
     CONFIGURATION_CHANGE = "ConfigurationChange"
 

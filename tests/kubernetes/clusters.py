@@ -1,14 +1,18 @@
 """Objects for a real API server, and ways to look at what became of them."""
 
 import json
+import subprocess
+import sys
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 from scheduler_core.clusters.kubernetes import Connection
 from scheduler_core.config import load_config
 from scheduler_core.config.naming import named
+from tests.support.control_plane import program
 from tests.support.manifests import container, manifest
 from tests.support.programs import until
 
@@ -95,7 +99,23 @@ class Running:
 
 
 @contextmanager
-def running(kind, kubeconfig, document=QUICK, name=""):
+def running(kind, kubeconfig, document=QUICK, name="", state="current"):
     with closing(Running(kind(named(load_config(document), name), Connection(kubeconfig=str(kubeconfig))))) as run:
-        run.reaches("current")
+        run.reaches(state)
         yield run
+
+
+def kubectl(plane, *arguments, kubeconfig=None, **env):
+    """With nothing of the caller's environment but the folder that holds `kubectl-ksched`."""
+    env |= {"PATH": str(Path(sys.executable).parent), "HOME": str(plane.folder)}
+    env["KUBECONFIG"] = str(kubeconfig or plane.kubeconfig)
+    done = subprocess.run([program("kubectl"), *arguments], env=env, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def compact(plane):
+    """Has etcd forget every earlier version. A running API server still has its own cache of them."""
+    revision = plane.call("GET", "/api/v1/namespaces")["metadata"]["resourceVersion"]
+    command = [program("etcdctl"), f"--endpoints={plane.etcd_url}", "compact", revision]
+    subprocess.run(command, env={}, check=True, capture_output=True)

@@ -1,9 +1,9 @@
 """A simulated cluster with its own scheduler, on a clock that moves only when it is told to."""
 
 from scheduler_core.clusters.sandbox.demo import Demo
-from scheduler_core.clusters.sandbox.journal import Journal, ObjectChange, Progress
+from scheduler_core.clusters.sandbox.journal import Journal, NodeEvent, ObjectChange, Progress
 from scheduler_core.clusters.sandbox.pace import Pace
 from scheduler_core.clusters.sandbox.sandbox import Sandbox
 from scheduler_core.clusters.sandbox.simulation import Simulation, simulate
 
-__all__ = ["Demo", "Journal", "ObjectChange", "Pace", "Progress", "Sandbox", "Simulation", "simulate"]
+__all__ = ["Demo", "Journal", "NodeEvent", "ObjectChange", "Pace", "Progress", "Sandbox", "Simulation", "simulate"]

@@ -5,19 +5,45 @@ import math
 from collections.abc import Callable
 from itertools import count
 
+Key = tuple[str, str]
+_Item = tuple[float, Key, int, Callable[[], None]]
+_UNNAMED = ("", "")
+
 
 class Agenda:
+    """Of two things at one time, the one with the lower key is first, in whatever order they were entered."""
+
     def __init__(self) -> None:
-        self._items: list[tuple[float, int, Callable[[], None]]] = []
+        self._items: list[_Item] = []
+        self._named: dict[Key, _Item] = {}
         self._order = count()
+
+    def __contains__(self, key: Key) -> bool:
+        return key in self._named
 
     @property
     def next_time(self) -> float:
-        return self._items[0][0] if self._items else math.inf
+        items = self._items
+        while items and items[0][1] is not _UNNAMED and self._named.get(items[0][1]) is not items[0]:
+            heapq.heappop(items)
+        return items[0][0] if items else math.inf
 
     def at(self, time: float, action: Callable[[], None]) -> None:
-        heapq.heappush(self._items, (time, next(self._order), action))
+        heapq.heappush(self._items, (time, _UNNAMED, next(self._order), action))
+
+    def set(self, key: Key, time: float, action: Callable[[], None]) -> None:
+        """In place of whatever had this key. An infinite time only cancels."""
+        if time == math.inf:
+            self.cancel(key)
+        else:
+            item = self._named[key] = (time, key, next(self._order), action)
+            heapq.heappush(self._items, item)
+
+    def cancel(self, key: Key) -> None:
+        self._named.pop(key, None)
 
     def run_due(self, now: float) -> None:
-        while self._items and self._items[0][0] <= now:
-            heapq.heappop(self._items)[2]()
+        while self._items and self.next_time <= now:
+            _, key, _, action = heapq.heappop(self._items)
+            self._named.pop(key, None)
+            action()

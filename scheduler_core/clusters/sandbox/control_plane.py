@@ -1,22 +1,26 @@
 """The cluster's side of a sandbox: it holds the objects, and does what the scheduler asks."""
 
-from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
 from functools import partial
 
 from msgspec.structs import replace
 
 from scheduler_core.clusters.sandbox.agenda import Agenda
-from scheduler_core.clusters.sandbox.journal import ObjectChange
-from scheduler_core.effects import Bind, ClearNomination, Preempt, ReportFailure
+from scheduler_core.clusters.sandbox.journal import NodeEvent, ObjectChange
+from scheduler_core.clusters.sandbox.roster import Roster
+from scheduler_core.clusters.sandbox.volumes import VolumeController
+from scheduler_core.effects import Bind, BindVolumes, ClearNomination, Preempt, ReportFailure
+from scheduler_core.manifests import Plan, plan_deletion
+from scheduler_core.manifests.controllers.termination import grace_seconds, terminating
 from scheduler_core.objects.meta import Condition, KubeObject, ObjectKey
 from scheduler_core.objects.pod import PREEMPTION_BY_SCHEDULER, Pod
 from scheduler_core.objects.store import ObjectStore
 from scheduler_core.scheduler import Scheduler
 
 SCHEDULED = Condition("PodScheduled", "True")
-# A timestamp ends with the year 9999, and a grace period may be any 64-bit number.
-MAX_GRACE_SECONDS = 10 * 365 * 86400
+# Among a pod's binding faults: the scheduler is told that all went well, and the binding is never made.
+LOST_BINDING = ""
 
 
 class ControlPlane:
@@ -27,25 +31,74 @@ class ControlPlane:
         self.revision = revision
         self.changes: list[ObjectChange] = []
         self.agenda = Agenda()
+        self.volumes = VolumeController(self)
         self.binding_faults: dict[str, list[str]] = {}  # The errors with which a pod's next bindings will fail.
-        for pod in self.objects.of(Pod).values():
-            self._expect_departure(pod)
+        self.events: list[NodeEvent] = []
+        self.roster = Roster()
+        for name, pod in self.objects.of(Pod).items():
+            self.roster.change(name, None, pod)
+        # Told of each change, with the object before and after. What they do about a pod, they do `later`.
+        self.on_pod: Callable[[Pod | None, Pod | None], None] = lambda old, new: None
+        self.on_other: Callable[[KubeObject | None, KubeObject | None], None] = lambda old, new: None
+
+    @property
+    def now(self) -> float:
+        return self._clock.now
 
     @property
     def timestamp(self) -> datetime:
         return datetime.fromtimestamp(self._clock.now, UTC)
 
     def put(self, obj: KubeObject) -> None:
-        self.objects.put(obj)
+        old = self.objects.put(obj)
         self._record(obj.key, obj)
         self._scheduler.put(obj)
         if isinstance(obj, Pod):
-            self._expect_departure(obj)
+            former = old if isinstance(old, Pod) else None
+            self.roster.change(obj.full_name, former, obj)
+            self.on_pod(former, obj)
+        else:
+            self.volumes.notice(old, obj)
+            self.on_other(old, obj)
 
     def delete(self, key: ObjectKey) -> None:
-        if self.objects.remove(key) is not None:
+        if (old := self.objects.remove(key)) is not None:
             self._record(key, None)
             self._scheduler.remove(key)
+            self.volumes.notice(old, None)
+            if isinstance(old, Pod):
+                self.roster.change(old.full_name, old, None)
+                self.on_pod(old, None)
+            else:
+                self.on_other(old, None)
+
+    def carry_out(self, plan: Plan) -> None:
+        for key in plan.delete:
+            self.delete(key)
+        for obj in plan.put:
+            self.put(obj)
+
+    def later(self, action: Callable[[], None]) -> None:
+        """In this same instant, once the change in hand is complete."""
+        self.agenda.at(self.now, action)
+
+    def terminate(self, pod: Pod, grace: int | None = None) -> None:
+        """Deletes a pod gracefully. Its kubelet removes it when the time is up."""
+        grace = grace_seconds(pod) if grace is None else grace
+        self.put(terminating(pod, self.timestamp, grace))
+        if not grace:
+            self.remove_pod(pod)
+
+    def evict(self, pod: Pod, reason: str, message: str, detail: str = "") -> None:
+        self.report(pod.spec.node_name, reason, message + detail, pod.full_name)
+        self.terminate(_disrupted(pod, reason, message))
+
+    def remove_pod(self, pod: Pod) -> None:
+        if self.current(pod) is not None:
+            self.carry_out(plan_deletion(pod.key, self.objects)) if pod.spec.volumes else self.delete(pod.key)
+
+    def report(self, node: str, reason: str, message: str, pod: str = "") -> None:
+        self.events.append(NodeEvent(self.now, node, reason, message, pod))
 
     def serve(self, binding_seconds: float = 0) -> None:
         """Carries out the scheduler's effects, and those that follow from them."""
@@ -56,6 +109,9 @@ class ControlPlane:
                     self.agenda.at(self._clock.now + binding_seconds, partial(self._bind, effect))
                 case Bind():
                     self._bind(effect)
+                case BindVolumes():
+                    if error := self.volumes.write(effect):
+                        self._scheduler.volume_binding_failed(effect.pod, error)
                 case Preempt():
                     self._preempt(effect)
                 case ReportFailure():
@@ -69,12 +125,12 @@ class ControlPlane:
         self.revision += 1
         self.changes.append(ObjectChange(self.revision, key, obj))
 
-    def _current(self, pod: Pod) -> Pod | None:
+    def current(self, pod: Pod) -> Pod | None:
         current = self.objects.of(Pod).get(pod.full_name)
         return current if current is not None and current.metadata.uid == pod.metadata.uid else None
 
     def _bind(self, binding: Bind) -> None:
-        pod, name = self._current(binding.pod), binding.pod.metadata.name
+        pod, name = self.current(binding.pod), binding.pod.metadata.name
         if pod is None:
             self._scheduler.binding_done(binding.pod, f'pods "{name}" not found')
         elif pod.spec.node_name:
@@ -93,28 +149,18 @@ class ControlPlane:
             self.put(Pod(pod.metadata, replace(pod.spec, node_name=binding.node), status))
 
     def _preempt(self, preemption: Preempt) -> None:
-        if (pod := self._current(preemption.victim)) is None:
-            return
-        message = f"{preemption.preemptor.spec.scheduler_name}: preempting to accommodate a higher priority pod"
-        conditions = pod.status.conditions_with(Condition("DisruptionTarget", "True", PREEMPTION_BY_SCHEDULER, message))
-        grace = min(pod.spec.termination_grace_period_seconds, MAX_GRACE_SECONDS) if pod.spec.node_name else 0
-        metadata = replace(pod.metadata, deletion_timestamp=self.timestamp + timedelta(seconds=grace))
-        self.put(Pod(metadata, pod.spec, replace(pod.status, conditions=conditions)))
-        if grace <= 0:
-            self.delete(pod.key)
-
-    def _expect_departure(self, pod: Pod) -> None:
-        """The time stands in the object, so that it survives a restart."""
-        if pod.metadata.deletion_timestamp is not None and pod.preempted:
-            self.agenda.at(pod.metadata.deletion_timestamp.timestamp(), partial(self._depart, pod))
-
-    def _depart(self, pod: Pod) -> None:
-        if self._current(pod) is not None:
-            self.delete(pod.key)
+        if (pod := self.current(preemption.victim)) is not None:
+            message = f"{preemption.preemptor.spec.scheduler_name}: preempting to accommodate a higher priority pod"
+            self.terminate(_disrupted(pod, PREEMPTION_BY_SCHEDULER, message))
 
     def _set_status(self, stale: Pod, nominated_node: str, condition: Condition | None = None) -> None:
-        if (pod := self._current(stale)) is not None and not pod.spec.node_name:
+        if (pod := self.current(stale)) is not None and not pod.spec.node_name:
             conditions = pod.status.conditions_with(condition) if condition else pod.status.conditions
             status = replace(pod.status, conditions=conditions, nominated_node_name=nominated_node)
             if status != pod.status:
                 self.put(replace(pod, status=status))
+
+
+def _disrupted(pod: Pod, reason: str, message: str) -> Pod:
+    conditions = pod.status.conditions_with(Condition("DisruptionTarget", "True", reason, message))
+    return replace(pod, status=replace(pod.status, conditions=conditions))

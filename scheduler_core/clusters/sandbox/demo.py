@@ -19,8 +19,11 @@ from scheduler_core.objects.pod import Pod
 
 BEAT_SECONDS = 2.0
 BEATS_A_ROUND = 36
-# A build starts on each beat that has no act. Every deletion wakes the pods that lack room, so builds end in batches.
-BUILDS_KEPT = 3
+# Builds start on each beat that has no act: enough to keep a short line in Active, too few to let it grow.
+BUILDS_A_BEAT = 3
+# Every deletion wakes the pods that lack room, so builds end in batches.
+BUILDS_KEPT = 6
+MIGRATION = "migrate-db"
 REPORTS = ("report-daily", "report-weekly")
 # Three in a row, so that the backoff is seen to double.
 BINDING_FAULTS = ("etcdserver: leader changed", "etcdserver: request timed out", "etcdserver: request timed out")
@@ -36,12 +39,14 @@ class Demo:
             4: self._fail_a_binding,
             7: self._end_builds,
             10: lambda: self._apply(cluster.extra_node()),
+            12: self._end_builds,
             13: lambda: self._apply(cluster.inference(1)),
             17: lambda: self._apply(*cluster.gpu_tenants()),
             19: lambda: self._apply(*(cluster.report(name, gated=False) for name in REPORTS)),
             21: self._end_builds,
             23: lambda: self._apply(cluster.cart(version=1 + (self._round + 1) % 2)),
             27: lambda: self._apply(cluster.inference(0)),
+            29: self._end_builds,
             31: lambda: self._apply(cluster.spark(0), cluster.frontend(4), cluster.checkout(2)),
             33: self._wind_down,
         }
@@ -53,7 +58,7 @@ class Demo:
             return
         # A user may have added something that refuses the demo's objects, such as a LimitRange.
         with suppress(InputError):
-            self._acts.get(sandbox.script_step % BEATS_A_ROUND, self._start_build)()
+            self._acts.get(sandbox.script_step % BEATS_A_ROUND, self._start_builds)()
         if sandbox.script_step == 0:
             self._settle()
         sandbox.script_step, sandbox.script_due = sandbox.script_step + 1, sandbox.now + BEAT_SECONDS
@@ -77,11 +82,12 @@ class Demo:
         sandbox.pace = pace
 
     def _fail_a_binding(self) -> None:
-        new_pods = self._apply(cluster.checkout(3))
-        self._sandbox.control_plane.binding_faults = {pod.full_name: list(BINDING_FAULTS) for pod in new_pods[:1]}
+        self._sandbox.control_plane.binding_faults[f"shop/{MIGRATION}"] = list(BINDING_FAULTS)
+        self._apply(cluster.migration(MIGRATION), cluster.checkout(3))
 
-    def _start_build(self) -> None:
-        self._apply(cluster.build(self._sandbox.script_step))
+    def _start_builds(self) -> None:
+        first = self._sandbox.script_step * BUILDS_A_BEAT
+        self._apply(*map(cluster.build, range(first, first + BUILDS_A_BEAT)))
 
     def _end_builds(self) -> None:
         builds = [pod for pod in self._sandbox.objects.of(Pod).values() if pod.full_name.startswith("ci/build-")]
@@ -89,13 +95,11 @@ class Demo:
 
     def _wind_down(self) -> None:
         self._end_builds()
-        self._delete(*(ObjectKey("Pod", "data", name) for name in REPORTS))
+        self._delete(*(ObjectKey("Pod", "data", name) for name in REPORTS), ObjectKey("Pod", "shop", MIGRATION))
         self._delete(ObjectKey("Node", "", cluster.extra_node()["metadata"]["name"]))
 
-    def _apply(self, *manifests: Manifest) -> list[Pod]:
-        """Returns the pods that it made."""
-        plan = self._sandbox.apply(read_objects([*cluster.priority_classes(), *manifests], "the demo"))
-        return [obj for obj in plan.put if isinstance(obj, Pod)]
+    def _apply(self, *manifests: Manifest) -> None:
+        self._sandbox.apply(read_objects([*cluster.priority_classes(), *manifests], "the demo"))
 
     def _delete(self, *keys: ObjectKey) -> None:
         for key in keys:

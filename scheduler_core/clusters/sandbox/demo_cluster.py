@@ -119,6 +119,10 @@ def report(name: str, *, gated: bool) -> Manifest:
     return _manifest("v1", "Pod", f"data/{name}", {"app": "report"}, spec=spec)
 
 
+def migration(name: str) -> Manifest:
+    return _manifest("v1", "Pod", f"shop/{name}", {"app": name}, spec=_template(name, "250m", "512Mi")["spec"])
+
+
 def build(number: int) -> Manifest:
     cpu, memory = (("500m", "1Gi"), ("1", "1Gi"), ("250m", "2Gi"))[number % 3]
     spec = _template("build", cpu, memory, restartPolicy="Never")["spec"]

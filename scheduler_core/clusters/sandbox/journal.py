@@ -1,6 +1,6 @@
 """What a sandbox hands to whoever stores it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import msgspec
@@ -16,6 +16,16 @@ class ObjectChange(NamedTuple):
     object: KubeObject | None  # None where it was deleted.
 
 
+class NodeEvent(NamedTuple):
+    """One that names a pod is its eviction, and has the reason of its DisruptionTarget condition."""
+
+    time: float
+    node: str
+    reason: str
+    message: str
+    pod: str = ""
+
+
 @dataclass(frozen=True, slots=True)
 class Journal:
     """All that has happened since the last one was taken, each list in order."""
@@ -23,9 +33,10 @@ class Journal:
     changes: list[ObjectChange]
     transitions: list[Transition]
     decisions: list[Decision]
+    events: list[NodeEvent] = field(default_factory=list)
 
     def __bool__(self) -> bool:
-        return bool(self.changes or self.transitions or self.decisions)
+        return bool(self.changes or self.transitions or self.decisions or self.events)
 
 
 class Progress(msgspec.Struct):
@@ -37,3 +48,5 @@ class Progress(msgspec.Struct):
     next_start_node: int
     script_step: int = 0
     script_due: float = 0.0
+    unsynced: list[ObjectKey] = []  # What the controllers have yet to look at.
+    binding_faults: dict[str, list[str]] = {}

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from scheduler_core.clusters.sandbox.control_plane import ControlPlane
+from scheduler_core.clusters.sandbox.controllers import Controllers
 from scheduler_core.clusters.sandbox.journal import Journal, Progress
 from scheduler_core.clusters.sandbox.pace import BINDING_SECONDS, CYCLE_SECONDS, Pace
 from scheduler_core.config import Config
@@ -12,6 +13,7 @@ from scheduler_core.environment import Clock
 from scheduler_core.framework.runtime import Registry
 from scheduler_core.manifests import Bundle, Plan, plan, plan_deletion
 from scheduler_core.objects.meta import KubeObject, ObjectKey
+from scheduler_core.objects.node import Node
 from scheduler_core.objects.store import ObjectStore
 from scheduler_core.queue import SavedEntry
 from scheduler_core.records import Decision, Stage
@@ -41,6 +43,7 @@ class Sandbox:
             config, clock=self._clock, seed=seed, assumed_pod_ttl=assumed_pod_ttl, plugins=plugins
         )
         self.control_plane = ControlPlane(self.scheduler)
+        self.controllers = Controllers(self.control_plane)
         self.let_extenders_bind(False)
         self.pace = Pace.INSTANT
         self.last_step: Step | None = None
@@ -60,6 +63,8 @@ class Sandbox:
         """`objects` come in the order of their creation. A pod that was in its cycle or binding starts that again."""
         sandbox = cls(config, seed=progress.random_state, now=progress.now, assumed_pod_ttl=assumed_pod_ttl)
         sandbox.control_plane = ControlPlane(sandbox.scheduler, objects, progress.revision)
+        sandbox.control_plane.binding_faults = {pod: list(faults) for pod, faults in progress.binding_faults.items()}
+        sandbox.controllers = Controllers(sandbox.control_plane, progress.unsynced)
         sandbox.script_step, sandbox.script_due = progress.script_step, progress.script_due
         sandbox.scheduler.sampler.start, sandbox.scheduler.revision = progress.next_start_node, progress.revision
         sandbox.scheduler.load(sandbox.objects, {entry.pod: entry for entry in entries})
@@ -80,13 +85,55 @@ class Sandbox:
 
     def apply(self, bundle: Bundle) -> Plan:
         """All of it or, with an InputError, none."""
-        return self._carry_out(plan(bundle, self.objects, self.control_plane.timestamp))
+        self._end_idle_cycle()
+        planned = plan(bundle, self.objects, self.control_plane.timestamp, self.control_plane.roster.by_owner)
+        edited = self.controllers.nodes.edited
+        planned.put = [edited(obj) if isinstance(obj, Node) else obj for obj in planned.put]
+        planned.put = [obj for obj in planned.put if not isinstance(obj, Node) or obj != self.objects.get(obj.key)]
+        return self._carry_out(planned)
 
     def delete(self, key: ObjectKey) -> Plan:
+        """At once, with no grace period, and with all that depends on it."""
+        self._end_idle_cycle()
         return self._carry_out(plan_deletion(key, self.objects))
 
-    def advance(self, seconds: float, should_stop: Callable[[], bool] = lambda: False) -> bool:
-        """Lets time pass, and schedules meanwhile. True if `should_stop` ended it while there was work."""
+    def cordon(self, node: str) -> None:
+        """This and the next four raise a NotFoundError for a node that is not there."""
+        self.act(lambda: self.controllers.nodes.cordon(node))
+
+    def uncordon(self, node: str) -> None:
+        """Also calls a drain off."""
+        self.act(lambda: self.controllers.nodes.uncordon(node))
+
+    def drain_node(self, node: str) -> None:
+        """Cordons it and, as time passes, evicts its pods as fast as their budgets allow."""
+        self.act(lambda: self.controllers.nodes.cordon(node, drain=True))
+
+    def fail_node(self, node: str) -> None:
+        """Stops its kubelet. The cluster notices after 50 s, and most pods tolerate that for another 300 s."""
+        self.act(lambda: self.controllers.nodes.fail(node))
+
+    def recover_node(self, node: str) -> None:
+        self.act(lambda: self.controllers.nodes.recover(node))
+
+    def drain_blockers(self, node: str) -> dict[str, str]:
+        """The pods that a drain cannot get off the node now, each with the reason."""
+        return self.controllers.drains.blockers(node)
+
+    def act(self, change: Callable[[], object]) -> None:
+        """Makes a change through the control plane, and lets the controllers answer it."""
+        self._end_idle_cycle()
+        change()
+        self._react()
+        self.control_plane.serve()
+
+    def advance(
+        self, seconds: float, should_stop: Callable[[], bool] = lambda: False, *, exactly: bool = False
+    ) -> bool:
+        """Lets time pass, and schedules meanwhile. True if `should_stop` ended it while there was work.
+
+        At the instant pace it goes on past `seconds` for as long as anything is on the agenda, unless told `exactly`.
+        """
         clock, scheduler, agenda = self._clock, self.scheduler, self.control_plane.agenda
         end = clock.now + seconds
         while True:
@@ -95,12 +142,14 @@ class Sandbox:
                     due = self._cycle_ends
                 else:
                     due = min(agenda.next_time, scheduler.next_expiry, scheduler.next_flush)
-                    if self.pace is Pace.INSTANT and agenda.next_time < math.inf:
+                    if self.pace is Pace.INSTANT and not exactly and agenda.next_time < math.inf:
                         end = max(end, agenda.next_time)  # Nobody waits for a grace period at this pace.
                 if due > end:
                     clock.now = end
                     return False
                 clock.now = max(clock.now, due)
+                if scheduler.current is None:
+                    self._catch_up()  # So that whoever stops here never stores a timer that is due.
             if should_stop():
                 return True
 
@@ -135,24 +184,32 @@ class Sandbox:
 
     def progress(self) -> Progress:
         state = (self.control_plane.revision, self.scheduler.random.state, self.scheduler.sampler.start)
-        return Progress(self.now, *state, self.script_step, self.script_due)
+        faults = {pod: list(left) for pod, left in self.control_plane.binding_faults.items() if left}
+        return Progress(self.now, *state, self.script_step, self.script_due, sorted(self.controllers.unsynced), faults)
 
     def drain(self) -> Journal:
         lanes = self.scheduler.queue.lanes
-        journal = Journal(self.control_plane.changes, lanes.transitions, self.scheduler.decisions)
+        journal = Journal(
+            self.control_plane.changes, lanes.transitions, self.scheduler.decisions, self.control_plane.events
+        )
+        self.control_plane.events = []
         self.control_plane.changes, lanes.transitions, self.scheduler.decisions = [], [], []
         return journal
 
     def _carry_out(self, planned: Plan) -> Plan:
+        self.act(lambda: self.control_plane.carry_out(planned))
+        return planned
+
+    def _end_idle_cycle(self) -> None:
         if self.scheduler.current is not None and self.last_step is None:
             self._cycle_ends = self.now  # Whoever made the change should not wait on a pause that is only for show.
             self._work()
-        for key in planned.delete:
-            self.control_plane.delete(key)
-        for obj in planned.put:
-            self.control_plane.put(obj)
-        self.control_plane.serve()
-        return planned
+
+    def _react(self) -> None:
+        self.control_plane.agenda.run_due(self.now)
+        while self.controllers.unsynced:
+            self.controllers.sync()
+            self.control_plane.agenda.run_due(self.now)
 
     def _work(self) -> bool:
         """Starts or ends a cycle, if one is due now."""
@@ -173,8 +230,13 @@ class Sandbox:
 
     def _catch_up(self) -> None:
         self.control_plane.agenda.run_due(self.now)
+        if self.controllers.unsynced and (self.pace is Pace.WATCHABLE or not self.scheduler.queue.lanes.active):
+            self._react()
         self.scheduler.tick()
         self.control_plane.serve()
+        while self.control_plane.volumes.has_work:
+            self.control_plane.volumes.work()
+            self.control_plane.serve()
 
     def _next_progress(self) -> float:
         """When something next happens that is not the five-minute retry of a pod that nothing has helped."""

@@ -6,10 +6,8 @@ from msgspec.structs import replace
 
 from scheduler_core.clusters.sandbox.provisioner import Provisioner
 from scheduler_core.effects import BindVolumes
-from scheduler_core.environment import Clock
 from scheduler_core.objects.meta import KubeObject
 from scheduler_core.objects.node import Node
-from scheduler_core.objects.pod import Pod
 from scheduler_core.objects.storage import (
     PersistentVolume,
     PersistentVolumeClaim,
@@ -28,10 +26,10 @@ BOUND, AVAILABLE, RELEASED = PhaseStatus("Bound"), PhaseStatus("Available"), Pha
 
 
 class VolumeController:
-    """A change only puts work on the agenda, so nothing moves until the sandbox runs."""
+    """A change only notes work, which waits until the sandbox runs, so that `explain` sees files as they stand."""
 
-    def __init__(self, plane: "ControlPlane", clock: Clock) -> None:
-        self._plane, self._clock = plane, clock
+    def __init__(self, plane: "ControlPlane") -> None:
+        self._plane = plane
         self._claims = plane.objects.of(PersistentVolumeClaim)
         self._volumes = VolumeIndex()
         self._provisioner = Provisioner(plane)
@@ -41,10 +39,24 @@ class VolumeController:
         for obj in (*plane.objects.of(PersistentVolume).values(), *self._claims.values()):
             self.notice(None, obj)
 
+    @property
+    def has_work(self) -> bool:
+        return bool(self._due or self._due_volumes)
+
+    def work(self) -> None:
+        """What it changes may make more work, which it does before it returns."""
+        self._provisioner.forget_topologies()
+        while self.has_work:
+            for name, abandoned in list(self._due_volumes.items()):
+                if volume := self._volumes.by_name.get(name):
+                    self._sync_volume(volume, abandoned)
+                del self._due_volumes[name]
+            for key in list(self._due):
+                if (claim := self._claims.get(key)) and not (is_bound(claim) or claim.metadata.deletion_timestamp):
+                    self._sync_claim(claim)
+                del self._due[key]
+
     def notice(self, old: KubeObject | None, new: KubeObject | None) -> None:
-        if isinstance(new or old, Pod):
-            return
-        was_idle = not (self._due or self._due_volumes)
         if isinstance(old, PersistentVolumeClaim) and (new is None or new.metadata.uid != old.metadata.uid):
             self._stuck.pop(old.full_name, None)
             self._due_volumes.update((volume.full_name, True) for volume in self._volumes.kept_for(old))
@@ -60,8 +72,6 @@ class VolumeController:
             case None if isinstance(old, PersistentVolume):
                 self._volumes.discard(old.full_name)
                 self._provisioner.take_back(old)
-        if was_idle and (self._due or self._due_volumes):
-            self._plane.agenda.at(self._clock.now, self._work)
 
     def write(self, request: BindVolumes) -> str:
         """Takes the scheduler's choices, all or none. Returns what is wrong with them."""
@@ -99,19 +109,6 @@ class VolumeController:
     def _retry(self) -> None:
         self._due.update(self._stuck)
         self._stuck.clear()
-
-    def _work(self) -> None:
-        """What it changes may make more work, which it does before it returns."""
-        self._provisioner.forget_topologies()
-        while self._due_volumes or self._due:
-            for name, abandoned in list(self._due_volumes.items()):
-                if volume := self._volumes.by_name.get(name):
-                    self._sync_volume(volume, abandoned)
-                del self._due_volumes[name]
-            for key in list(self._due):
-                if (claim := self._claims.get(key)) and not (is_bound(claim) or claim.metadata.deletion_timestamp):
-                    self._sync_claim(claim)
-                del self._due[key]
 
     def _sync_volume(self, volume: PersistentVolume, abandoned: bool) -> None:
         policy = volume.spec.persistent_volume_reclaim_policy

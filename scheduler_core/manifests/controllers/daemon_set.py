@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from scheduler_core.manifests.controllers.pod_control import REVISION, PodControl, active, is_current
+from scheduler_core.manifests.controllers.rollout import share_of
 from scheduler_core.manifests.identity import made_here
 from scheduler_core.manifests.likeness import template_hash
 from scheduler_core.objects.node import Node
@@ -30,6 +31,9 @@ _WITHOUT_NETWORK = Toleration("node.kubernetes.io/network-unavailable", "Exists"
 def sync_daemon_set(control: PodControl, workload: DaemonSet, dumped: bool) -> None:
     daemon = _Daemon(control, workload)
     pods = active(control.owned.pods(workload))
+    if control.gradual:
+        _take_a_step(control, daemon, workload, rolls=not dumped and workload.spec.update_strategy.type != "OnDelete")
+        return
     outdated = [pod for pod in pods if not daemon.is_current(pod)]
     stale = {pod.metadata.name for pod in outdated}
     as_found = dumped and any(not made_here(pod) and pod.metadata.name not in stale for pod in pods)
@@ -39,6 +43,23 @@ def sync_daemon_set(control: PodControl, workload: DaemonSet, dumped: bool) -> N
     control.delete(outdated)
     remaining = [pod for pod in control.owned.pods(workload) if pod.metadata.name not in stale]
     daemon.cover(list(control.draft.all(Node)), remaining, as_found)
+
+
+def _take_a_step(control: PodControl, daemon: "_Daemon", workload: DaemonSet, *, rolls: bool) -> None:
+    """An old pod goes before its successor comes, also where `maxSurge` would have them overlap."""
+    owned, nodes = control.owned.pods(workload), list(control.draft.all(Node))
+    daemon.cover(nodes, owned, as_found=False)
+    outdated = [pod for pod in active(owned) if not daemon.is_current(pod)] if rolls else []
+    if outdated:
+        rules = workload.spec.update_strategy.rolling_update
+        served = {pod.spec.node_name for pod in owned if pod.ready}
+        lacking = sum(node.metadata.name not in served and daemon.fit(node)[0] for node in nodes)
+        allowance = rules.max_unavailable or rules.max_surge or 1
+        spare = max(share_of(allowance, len(served) + lacking, round_up=True), 1) - lacking
+        control.note_rollout(workload, outdated)
+        control.delete([pod for pod in outdated if not pod.ready])
+        control.delete(sorted((pod for pod in outdated if pod.ready), key=daemon_node)[: max(spare, 0)])
+    control.mark(workload, in_progress=bool(outdated))
 
 
 def follow_nodes(control: PodControl, workload: DaemonSet, nodes: Sequence[Node]) -> None:
@@ -80,6 +101,8 @@ class _Daemon:
         return owner is not None and (owner.kind, pod.metadata.namespace, owner.name) == self._workload.key
 
     def is_current(self, pod: Pod) -> bool:
+        if made_here(pod) and REVISION in pod.metadata.labels:
+            return pod.metadata.labels[REVISION] == self._revision
         # A pod that was written by hand may have been put on its node directly.
         templates = (self._template(daemon_node(pod)), self._workload.spec.template)
         return any(is_current(pod, template, self._revision) for template in templates)

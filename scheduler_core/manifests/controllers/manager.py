@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 
 from scheduler_core.errors import InputError
 from scheduler_core.manifests.api_server import ApiServer
@@ -9,23 +10,30 @@ from scheduler_core.manifests.controllers.claims import make_ephemeral_claims
 from scheduler_core.manifests.controllers.daemon_set import follow_nodes, sync_daemon_set
 from scheduler_core.manifests.controllers.deployment import sync_deployment
 from scheduler_core.manifests.controllers.job import sync_job
-from scheduler_core.manifests.controllers.ownership import Workload
-from scheduler_core.manifests.controllers.pod_control import PodControl
+from scheduler_core.manifests.controllers.ownership import Ownership, PodsByOwner, Workload
+from scheduler_core.manifests.controllers.pod_control import IN_PROGRESS, PodControl
 from scheduler_core.manifests.controllers.replica_set import sync_replica_set
 from scheduler_core.manifests.controllers.stateful_set import sync_stateful_set
-from scheduler_core.manifests.draft import Draft
+from scheduler_core.manifests.draft import Draft, Plan
+from scheduler_core.manifests.identity import made_here
 from scheduler_core.manifests.limits import MAX_PODS
 from scheduler_core.manifests.validation import FieldError
-from scheduler_core.objects.meta import KubeObject
+from scheduler_core.objects.meta import KubeObject, ObjectKey
 from scheduler_core.objects.node import Node
 from scheduler_core.objects.pod import Pod
+from scheduler_core.objects.store import ObjectStore
 from scheduler_core.objects.workloads import DaemonSet, Deployment, Job, StatefulSet
 
 _WORKLOADS = frozenset(Workload.__args__)
 
 
-def run_controllers(server: ApiServer, given: Sequence[tuple[KubeObject, str]]) -> None:
-    """`given` is the input as it was written, with the file of each object. The draft already holds it."""
+def run_controllers(
+    server: ApiServer, given: Sequence[tuple[KubeObject, str]], running: PodsByOwner | None = None
+) -> None:
+    """`given` is the input as it was written, with the file of each object. The draft already holds it.
+
+    `running` has the pods of a cluster that lives on, and whose workloads therefore change gradually.
+    """
     draft = server.draft
     written_pods = [(obj, source) for obj, source in given if isinstance(obj, Pod) and not obj.metadata.uid]
     for pod, source in written_pods:
@@ -33,7 +41,9 @@ def run_controllers(server: ApiServer, given: Sequence[tuple[KubeObject, str]]) 
             with _blaming(source, pod, ""):
                 make_ephemeral_claims(server, admitted)
 
-    control = PodControl(server, [pod for pod, _ in written_pods])
+    owned, written = Ownership(draft, running), [pod for pod, _ in written_pods]
+    control = PodControl(server, owned, written)
+    gradual = control if running is None else PodControl(server, owned, written, gradual=True)
     workloads = [(obj, source) for obj, source in given if type(obj) in _WORKLOADS and isinstance(obj, Workload)]
     _check_size(server, workloads)
     for workload, source in workloads:
@@ -41,13 +51,37 @@ def run_controllers(server: ApiServer, given: Sequence[tuple[KubeObject, str]]) 
         if isinstance(current, Workload) and current.metadata.deletion_timestamp is None:
             dumped = bool(workload.metadata.uid)
             with _excusing(draft, current) if dumped else _blaming(source, workload, "spec.template."):
-                _sync(control, current, dumped)
+                _sync(control if dumped or draft.store.get(current.key) is None else gradual, current, dumped)
 
-    if nodes := draft.changed(Node):
-        synced = {workload.key for workload, _ in workloads}
-        for daemon_set in draft.all(DaemonSet):
+    _follow_nodes(gradual, {workload.key for workload, _ in workloads})
+
+
+def plan_node_change(node: Node, store: ObjectStore, running: PodsByOwner, now: datetime, epoch: str) -> Plan:
+    """Puts the node as it is given, and has the DaemonSets follow it."""
+    control = _gradual_control(store, running, now, epoch)
+    control.draft.put(node)
+    _follow_nodes(control, set())
+    return control.draft.as_plan()
+
+
+def plan_next_step(workload: Workload, store: ObjectStore, running: PodsByOwner, now: datetime, epoch: str) -> Plan:
+    """What its controller does, now that its pods have changed. Unless it was edited, it only makes up for losses."""
+    control = _gradual_control(store, running, now, epoch)
+    with _excusing(control.draft, workload):
+        _sync(control, workload, not made_here(workload) and IN_PROGRESS not in workload.metadata.annotations)
+    return control.draft.as_plan()
+
+
+def _gradual_control(store: ObjectStore, running: PodsByOwner, now: datetime, epoch: str) -> PodControl:
+    draft = Draft(store)
+    return PodControl(ApiServer(draft, now, (), epoch), Ownership(draft, running), gradual=True)
+
+
+def _follow_nodes(control: PodControl, synced: set[ObjectKey]) -> None:
+    if nodes := control.draft.changed(Node):
+        for daemon_set in control.draft.all(DaemonSet):
             if daemon_set.key not in synced and daemon_set.metadata.deletion_timestamp is None:
-                with _excusing(draft, daemon_set):
+                with _excusing(control.draft, daemon_set):
                     follow_nodes(control, daemon_set, nodes)
 
 

@@ -1,6 +1,7 @@
 """Who controls what. Owners are matched by kind and name, because a manifest has no uid to match."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from functools import cached_property
 
 from scheduler_core.manifests.draft import Draft
@@ -10,9 +11,10 @@ from scheduler_core.objects.meta import KubeObject, OwnerReference
 from scheduler_core.objects.pod import Pod
 from scheduler_core.objects.workloads import Deployment, ReplicaSet
 
-__all__ = ["Ownership", "Workload", "reference_to"]
+__all__ = ["Ownership", "PodsByOwner", "Workload", "controller_key", "reference_to"]
 
 _Key = tuple[str, str, str]
+PodsByOwner = Mapping[_Key, Mapping[str, Pod]]
 
 # Operators have kinds of the same names, such as OpenKruise's StatefulSet and Volcano's Job.
 _BUILT_IN_GROUPS = ("", "apps", "batch", "extensions")
@@ -22,7 +24,7 @@ def reference_to(owner: KubeObject) -> OwnerReference:
     return OwnerReference(owner.api_version, type(owner).__name__, owner.metadata.name, owner.metadata.uid, True)
 
 
-def _controller_key(obj: KubeObject) -> _Key | None:
+def controller_key(obj: KubeObject) -> _Key | None:
     owner = obj.metadata.controller
     if owner is None or owner.api_version.rpartition("/")[0] not in _BUILT_IN_GROUPS:
         return None
@@ -32,11 +34,13 @@ def _controller_key(obj: KubeObject) -> _Key | None:
 class Ownership:
     """The draft as it was at the first question. That walks all pods, so a plan without workloads never asks."""
 
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: Draft, stored: PodsByOwner | None = None) -> None:
+        """`stored` is an index of the store's pods, which saves the walk."""
         self._draft = draft
+        self._stored = stored
 
     def pods(self, owner: KubeObject) -> list[Pod]:
-        return self._pods.get(owner.key, [])
+        return list(self._pods.get(owner.key, {}).values())
 
     def replica_sets(self, deployment: Deployment) -> list[ReplicaSet]:
         return self._replica_sets.get(deployment.key, [])
@@ -47,27 +51,29 @@ class Ownership:
         return present | self._absent_replica_sets.get(deployment.key, {})
 
     @cached_property
-    def _pods(self) -> dict[_Key, list[Pod]]:
-        by_owner = defaultdict(list)
+    def _pods(self) -> PodsByOwner:
+        if self._stored is not None and not any(pod.metadata.owner_references for pod in self._draft.touched(Pod)):
+            return self._stored
+        by_owner: dict[_Key, dict[str, Pod]] = defaultdict(dict)
         for pod in self._draft.all(Pod):
-            if pod.metadata.owner_references and (key := _controller_key(pod)):
-                by_owner[key].append(pod)
+            if pod.metadata.owner_references and (key := controller_key(pod)):
+                by_owner[key][pod.full_name] = pod
         return by_owner
 
     @cached_property
     def _replica_sets(self) -> dict[_Key, list[ReplicaSet]]:
         by_owner = defaultdict(list)
         for replica_set in self._draft.all(ReplicaSet):
-            if key := _controller_key(replica_set):
+            if key := controller_key(replica_set):
                 by_owner[key].append(replica_set)
         return by_owner
 
     @cached_property
     def _absent_replica_sets(self) -> dict[_Key, dict[str, list[Pod]]]:
         by_deployment: dict[_Key, dict[str, list[Pod]]] = defaultdict(dict)
-        for (kind, namespace, name), pods in self._pods.items():
+        for (kind, namespace, name), named in self._pods.items():
             if kind == "ReplicaSet" and self._draft.get(ReplicaSet, name, namespace) is None:
-                deployment, _, suffix = name.rpartition("-")
+                (deployment, _, suffix), pods = name.rpartition("-"), list(named.values())
                 if pods[0].metadata.labels.get(TEMPLATE_HASH, suffix) == suffix:
                     by_deployment["Deployment", namespace, deployment][name] = pods
         return by_deployment

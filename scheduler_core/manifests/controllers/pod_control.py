@@ -10,12 +10,14 @@ from msgspec.structs import replace
 from scheduler_core.manifests.api_server import ApiServer
 from scheduler_core.manifests.controllers.claims import delete_pod, make_ephemeral_claims
 from scheduler_core.manifests.controllers.ownership import Ownership, reference_to
+from scheduler_core.manifests.controllers.termination import grace_seconds, terminating
 from scheduler_core.manifests.identity import generated_name, made_here
 from scheduler_core.manifests.likeness import made_from
 from scheduler_core.objects.meta import KubeObject, Labels, ObjectMeta
 from scheduler_core.objects.pod import Pod, PodTemplate
 
 REVISION = "controller-revision-hash"
+IN_PROGRESS = "ksched/in-progress"
 
 
 def active(pods: Iterable[Pod]) -> list[Pod]:
@@ -30,10 +32,14 @@ def is_current(pod: Pod, template: PodTemplate, revision: str) -> bool:
 
 
 class PodControl:
-    def __init__(self, server: ApiServer, written_pods: Sequence[Pod]) -> None:
+    def __init__(
+        self, server: ApiServer, owned: Ownership, written_pods: Sequence[Pod] = (), *, gradual: bool = False
+    ) -> None:
         self.server = server
         self.draft = server.draft
-        self.owned = Ownership(server.draft)
+        self.owned = owned
+        self.gradual = gradual
+        self._epoch = server.epoch or server.now.isoformat()
         self._written_pods = written_pods
 
     @cached_property
@@ -43,7 +49,7 @@ class PodControl:
 
     def names(self, owner: KubeObject, prefix: str, salt: str = "") -> Iterator[str]:
         """Free names. A workload's first pods are named alike in every run; their successors get other names."""
-        seed = f"{owner.key}/{salt}/{self.server.now.isoformat() if self.draft.store.get(owner.key) else ''}"
+        seed = f"{owner.key}/{salt}/{self._epoch if self.draft.store.get(owner.key) else ''}"
         namespace, stored = owner.metadata.namespace, self.draft.store.of(Pod)
         for attempt in count():
             name = generated_name(prefix, f"{seed}/{attempt}")
@@ -58,7 +64,17 @@ class PodControl:
 
     def delete(self, pods: Iterable[Pod]) -> None:
         for pod in pods:
-            delete_pod(self.draft, pod)
+            if self.gradual and (grace := grace_seconds(pod)):
+                self.draft.put(terminating(pod, self.server.now, grace))
+            else:
+                delete_pod(self.draft, pod)
+
+    def mark(self, workload: KubeObject, *, in_progress: bool) -> None:
+        """The mark stands in the object, so that a rollout goes on after a restart, and one in a dump does not."""
+        annotations = {key: value for key, value in workload.metadata.annotations.items() if key != IN_PROGRESS}
+        annotations |= {IN_PROGRESS: "true"} if in_progress else {}
+        if self.gradual and annotations != workload.metadata.annotations:
+            self.draft.put(replace(workload, metadata=replace(workload.metadata, annotations=annotations)))
 
     def scale(self, owner: KubeObject, template: PodTemplate, pods: list[Pod], wanted: int, labels: Labels) -> None:
         names = self.names(owner, f"{owner.metadata.name}-")
@@ -83,14 +99,14 @@ def _pod_metadata(owner: KubeObject, template: PodTemplate, labels: Labels) -> O
 
 
 def surplus(pods: list[Pod], wanted: int) -> list[Pod]:
-    """Those without a node go first, then those not running, those that share a node, and the youngest."""
+    """Those without a node go first, then those not running or ready, those that share a node, and the youngest."""
     if len(pods) <= wanted:
         return []
     crowding = Counter(pod.spec.node_name for pod in pods)
 
-    def worth(pod: Pod) -> tuple[bool, bool, int, float, str]:
+    def worth(pod: Pod) -> tuple[bool, bool, bool, int, float, str]:
         created, node = pod.metadata.creation_timestamp, pod.spec.node_name
         age = -created.timestamp() if created else 0
-        return bool(node), pod.status.phase == "Running", -crowding[node], age, pod.metadata.name
+        return bool(node), pod.status.phase == "Running", pod.ready, -crowding[node], age, pod.metadata.name
 
     return sorted(pods, key=worth)[: len(pods) - wanted]

@@ -1,6 +1,7 @@
 """ReplicaSets and ReplicationControllers. A new template changes none of their pods."""
 
 from scheduler_core.manifests.controllers.pod_control import PodControl, active, surplus
+from scheduler_core.manifests.wording import count_of
 from scheduler_core.objects.workloads import Deployment, ReplicaSet, ReplicationController
 
 
@@ -9,10 +10,11 @@ def sync_replica_set(control: PodControl, workload: ReplicaSet | ReplicationCont
     if owner and owner.kind == "Deployment" and control.draft.get(Deployment, owner.name, workload.metadata.namespace):
         return
     pods = active(control.owned.pods(workload))
-    if dumped and owner:
+    if dumped and owner and not control.gradual:
         # Nobody edits these, so a pod that is lacking was left out of the dump, or refused by the cluster.
         if len(pods) < wanted:
-            control.draft.warn(f"{workload.key} wants {wanted} pods and the dump has {len(pods)}; none was added")
+            lack = f"wants {count_of('Pod', wanted)} and the dump has {len(pods)}"
+            control.draft.warn(f"{workload.key} {lack}; none was added")
     elif len(pods) < wanted:
         control.scale(workload, workload.spec.template, pods, wanted, {})
     else:

@@ -23,6 +23,10 @@ def sync_stateful_set(control: PodControl, workload: StatefulSet, dumped: bool) 
         int(match[1]): pod for pod in control.owned.pods(workload) if (match := numbered.fullmatch(pod.metadata.name))
     }
     current = {ordinal for ordinal, pod in pods.items() if is_current(pod, _template(workload, ordinal), revision)}
+    if control.gradual:
+        behind = set() if dumped else pods.keys() - current
+        control.mark(workload, in_progress=_take_a_step(control, workload, pods, behind, revision) and not dumped)
+        return
     as_found = dumped and any(not made_here(pods[ordinal]) for ordinal in current)
 
     control.delete(active(pod for ordinal, pod in pods.items() if ordinal not in ordinals))
@@ -45,6 +49,35 @@ def sync_stateful_set(control: PodControl, workload: StatefulSet, dumped: bool) 
         elif pod.finished and not as_found:
             _create(control, workload, ordinal, revision)
     control.note_rollout(workload, outdated)
+
+
+def _take_a_step(
+    control: PodControl, workload: StatefulSet, pods: dict[int, Pod], outdated: set[int], revision: str
+) -> bool:
+    """Creates upwards, then deletes and updates downwards. Returns whether more steps may follow."""
+    spec, meta = workload.spec, workload.metadata
+    ordinals = range(spec.ordinals.start, spec.ordinals.start + spec.replicas)
+    in_order = spec.pod_management_policy == "OrderedReady"
+    for ordinal in ordinals:
+        pod = pods.get(ordinal)
+        if pod.finished if pod else control.draft.get(Pod, f"{meta.name}-{ordinal}", meta.namespace) is None:
+            _create(control, workload, ordinal, revision)
+        if in_order and not (pod and pod.ready):
+            return True
+    if condemned := [pods[ordinal] for ordinal in sorted(pods, reverse=True) if ordinal not in ordinals]:
+        control.delete(pod for pod in condemned[: 1 if in_order else None] if not pod.terminating)
+        if in_order:
+            return True
+    if spec.update_strategy.type == "OnDelete":
+        return False
+    for ordinal in reversed(ordinals[spec.update_strategy.rolling_update.partition :]):
+        pod = pods.get(ordinal)
+        if pod and ordinal in outdated and not pod.terminating and not pod.finished:
+            control.delete([pod])
+            return True
+        if not (pod and pod.ready):
+            return bool(outdated)
+    return False
 
 
 def _holds_up_the_next(pod: Pod) -> bool:

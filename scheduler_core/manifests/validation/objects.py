@@ -4,6 +4,7 @@ import re
 
 import msgspec
 
+from scheduler_core.manifests.validation.annotations import check_node_annotations, check_pod_annotations
 from scheduler_core.manifests.validation.fields import (
     INT32_MAX,
     FieldError,
@@ -40,6 +41,8 @@ def check_object(obj: KubeObject, *, spec_is_valid: bool = False) -> None:
         _check_body(obj)
         return
     check_binding(obj.spec, "spec")
+    if obj.metadata.annotations:
+        check_pod_annotations(obj.metadata.annotations, "metadata.annotations")
     if not spec_is_valid:
         check_pod_spec(obj.spec, "spec")
     if obj.status != _NO_STATUS:
@@ -101,6 +104,7 @@ def _check_body(obj: KubeObject) -> None:
 
 
 def _check_node(node: Node) -> None:
+    check_node_annotations(node)
     check_quantities(node.status.capacity, "status.capacity")
     check_quantities(node.status.allocatable, "status.allocatable")
     for index, image in enumerate(node.status.images):

@@ -1,6 +1,9 @@
 """Workloads: their counts, and the agreement of selector and template."""
 
+import re
+
 from scheduler_core.manifests.limits import MAX_PODS
+from scheduler_core.manifests.validation.annotations import check_pod_annotations
 from scheduler_core.manifests.validation.fields import FieldError, check_labels, check_name, check_range
 from scheduler_core.manifests.validation.placement import check_selector
 from scheduler_core.manifests.validation.pods import check_binding, check_claim_spec, check_pod_spec
@@ -14,6 +17,7 @@ from scheduler_core.objects.workloads import (
     ReplicationController,
     StatefulSet,
     StatefulSetSpec,
+    UpdateStrategy,
 )
 
 Workload = Deployment | ReplicaSet | ReplicationController | StatefulSet | DaemonSet | Job
@@ -22,6 +26,7 @@ Workload = Deployment | ReplicaSet | ReplicationController | StatefulSet | Daemo
 def check_workload(workload: Workload) -> None:
     template = workload.spec.template
     check_labels(template.metadata.labels, "spec.template.metadata.labels")
+    check_pod_annotations(template.metadata.annotations, "spec.template.metadata.annotations")
     check_pod_spec(template.spec, "spec.template.spec")
     check_binding(template.spec, "spec.template.spec")
     if isinstance(workload, Job):
@@ -33,6 +38,19 @@ def check_workload(workload: Workload) -> None:
         check_range(workload.spec.replicas, "spec.replicas", 0, MAX_PODS)
     if isinstance(workload, StatefulSet):
         _check_stateful_set(workload.spec)
+    elif isinstance(workload, Deployment):
+        _check_strategy(workload.spec.strategy, "spec.strategy")
+    elif isinstance(workload, DaemonSet):
+        _check_strategy(workload.spec.update_strategy, "spec.updateStrategy")
+
+
+def _check_strategy(strategy: UpdateStrategy, field: str) -> None:
+    rules = strategy.rolling_update
+    for name, count in (("maxSurge", rules.max_surge), ("maxUnavailable", rules.max_unavailable)):
+        if not isinstance(count, str):
+            check_range(count, f"{field}.rollingUpdate.{name}")
+        elif not re.fullmatch(r"[0-9]{1,9}%", count):
+            raise FieldError(f"{field}.rollingUpdate.{name}", "must be a whole number without quotes, or a percentage")
 
 
 def _selector(workload: Workload) -> Selector:

@@ -31,6 +31,20 @@ class Stock(Generic[T]):
     def __init__(self) -> None:
         self._fill(())
 
+    def _fill(self, items: Iterable[Item[T]]) -> None:
+        self._items: list[Item[T]] = []
+        self._number_of: dict[str, int] = {}
+        self._size: Ints = NO_ROWS
+        self._site: Ints = NO_ROWS
+        self._by_size: Ints | None = None
+        self._having: dict[str, dict[str, array[int]]] = {}
+        self._reaches: list[Reach] = []
+        self._site_of: dict[Reach, int] = {}
+        # Each site with each row that it reaches, for the first `_paired` sites.
+        self._layout, self._paired, self._pair_site, self._pair_row = -1, 0, NO_ROWS, NO_ROWS
+        for item in items:
+            self.put(item)
+
     def __getitem__(self, number: int) -> T:
         return self._items[number].subject
 
@@ -84,7 +98,7 @@ class Stock(Generic[T]):
             if depth:
                 later = first[sites] != ranks
                 sites, ranks = sites[later], ranks[later]
-        return numbers[best]
+        return numbers.take(best)
 
     def _meeting(self, requirement: Requirement) -> Mask:
         met = np.full(len(self._items), requirement.accepts(None))
@@ -103,15 +117,3 @@ class Stock(Generic[T]):
             self._pair_row = np.concatenate((self._pair_row, *rows))
             self._paired = len(self._reaches)
         return self._pair_site, self._pair_row
-
-    def _fill(self, items: Iterable[Item[T]]) -> None:
-        self._items: list[Item[T]] = []
-        self._number_of: dict[str, int] = {}
-        self._size = self._site = self._pair_site = self._pair_row = NO_ROWS
-        self._by_size: Ints | None = None
-        self._having: dict[str, dict[str, array[int]]] = {}
-        self._reaches: list[Reach] = []
-        self._site_of: dict[Reach, int] = {}
-        self._layout, self._paired = -1, 0
-        for item in items:
-            self.put(item)

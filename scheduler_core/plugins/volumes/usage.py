@@ -63,7 +63,7 @@ class Usage(ABC):
         users: dict[Disk, PodSet] = state.setdefault("users of disks", {})
         if disk not in users:
             users[disk] = PodSet(nodes.snapshot.table, self._users[disk])
-        return (nodes.count(users[disk]) == 0).astype(np.int64)
+        return np.where(nodes.count(users[disk]), 0, 1)
 
     def recount(self) -> None:
         if self._stale is not None:

@@ -5,31 +5,30 @@ import { count } from "../shared/format.js";
 import { decisionUrl, nodeLink, podUrl } from "../shared/links.js";
 import { podName } from "./chip.js";
 import { animate, at } from "./motion.js";
+import { scoreBar, total } from "./scores.js";
 
 const VICTIMS_SHOWN = 4;
 const ENTER_MS = 350;
 // A full score bar is the highest total on show, rounded up to this, so that bars seldom change their scale.
 const SCALE_STEP = 100;
 
-export const total = (scores) => Object.values(scores).reduce((sum, score) => sum + score, 0);
-
 /** A list that stands still under the pointer or the keyboard's focus, so that its links can be followed. */
 class Feed {
   #rows = new Map();
 
-  constructor(list) {
-    this.list = list;
+  constructor(element) {
+    this.element = element;
   }
 
   get held() {
-    return this.list.matches(":has(> li:hover), :has(:focus-visible)");
+    return this.element.matches(":has(> li:hover), :has(:focus-visible)");
   }
 
   /** Keeps the row of each item whose key it knows. Returns the rows that are new. */
   show(items, keyOf, rowOf) {
     const old = this.#rows;
     this.#rows = new Map(items.map((item, index) => [keyOf(item, index), old.get(keyOf(item, index)) ?? rowOf(item)]));
-    arrange(this.list, [...this.#rows.values()]);
+    arrange(this.element, [...this.#rows.values()]);
     return [...this.#rows].filter(([key]) => !old.has(key)).map(([, row]) => row);
   }
 }
@@ -54,11 +53,11 @@ export class DecisionFeed extends Feed {
     const added = this.show(decisions.toReversed(), (decision) => decision.id, decisionRow);
     if (!added.length) return;
     const winners = decisions.map((decision) => decision.scores[decision.node] ?? {});
-    this.list.style.setProperty("--full-score", Math.ceil(Math.max(...winners.map(total), 1) / SCALE_STEP) * SCALE_STEP);
+    this.element.style.setProperty("--full-score", Math.ceil(Math.max(...winners.map(total), 1) / SCALE_STEP) * SCALE_STEP);
     this.#drawLegend(winners);
     if (news.busy || news.fresh || added.length > 3) return;
     const drop = added.reduce((sum, row) => sum + row.offsetHeight, 0);
-    for (const row of this.list.children) animate(row, [{ transform: at(0, -drop) }, { transform: at(0, 0) }], ENTER_MS);
+    for (const row of this.element.children) animate(row, [{ transform: at(0, -drop) }, { transform: at(0, 0) }], ENTER_MS);
   }
 
   #drawLegend(winners) {
@@ -101,7 +100,7 @@ function story(decision) {
     const victims = decision.victims.slice(0, VICTIMS_SHOWN).map((victim) => podName(victim, { extraClass: "victim" }));
     const others = decision.victims.length - victims.length;
     const where = el("span", {}, "on ", nodeLink(decision.nominatedNode));
-    return el("span", { class: "what" }, where, " preempts ", victims, others > 0 && ` and ${count(others)} more`);
+    return el("span", { class: "what" }, "preempts ", victims, others > 0 && ` and ${count(others)} more `, where);
   }
   const rejected = decision.outcome === "unschedulable" && decision.rejectors.length;
   const text = rejected ? `Rejected by ${decision.rejectors.join(", ")}` : decision.message;
@@ -111,10 +110,6 @@ function story(decision) {
 function placement(decision) {
   const scores = decision.scores[decision.node];
   const node = el("span", { class: "truncate" }, "→ ", nodeLink(decision.node));
-  if (!scores) return el("span", { class: "what placement" }, node, el("span", { class: "muted" }, "no scoring needed"));
-  const parts = Object.entries(scores).filter(([, score]) => score > 0);
-  const segment = ([plugin, score]) =>
-    el("span", { "data-plugin": plugin, title: `${plugin} ${score}`, style: { width: `calc(100% * ${score} / var(--full-score))` } });
-  const bar = el("span", { class: "score-bar", role: "img", "aria-label": parts.map((part) => part.join(" ")).join(", ") }, parts.map(segment));
-  return el("span", { class: "what placement" }, node, bar, el("b", { class: "number" }, count(total(scores))));
+  if (!scores) return el("span", { class: "what placement" }, node, el("span", { class: "muted" }, "not scored: no choice"));
+  return el("span", { class: "what placement" }, node, scoreBar(scores), el("b", { class: "number" }, count(total(scores))));
 }

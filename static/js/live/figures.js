@@ -21,7 +21,8 @@ export function drawFigures({ rate, p99 }, now) {
   const { width, height } = sparkline.viewBox.baseVal;
   const peak = Math.max(...series, LOWEST_PEAK);
   const pitch = width / RATE_SECONDS;
-  const bar = (pods, index) => (pods ? `M${index * pitch} ${height}v${-Math.max((height * pods) / peak, 2)}h${pitch * 0.8}V${height}z` : "");
+  // By the square root, so that one burst does not flatten the rest of the minute.
+  const bar = (pods, index) => (pods ? `M${index * pitch} ${height}v${-Math.max(height * Math.sqrt(pods / peak), 2)}h${pitch * 0.8}V${height}z` : "");
   const path = series.map(bar).join("");
   if (sparkline.lastElementChild.getAttribute("d") !== path) sparkline.lastElementChild.setAttribute("d", path);
 }

@@ -10,6 +10,7 @@ import { drawFigures } from "./figures.js";
 import { Lanes } from "./lanes.js";
 import { NodeMap } from "./map/map.js";
 import { News } from "./news.js";
+import { BestNodes } from "./scores.js";
 import { fold } from "./state.js";
 
 // Nobody reads names that change faster than this.
@@ -29,7 +30,11 @@ let frameAsked = false;
 const connection = new Connection();
 const map = new NodeMap(document.getElementById("map"), invalidate);
 const lanes = new Lanes(document.getElementById("board"), map, invalidate);
-const feeds = [new PendingFeed(document.getElementById("pending")), new DecisionFeed(document.getElementById("decisions"))];
+const feeds = [
+  new PendingFeed(document.getElementById("pending")),
+  new DecisionFeed(document.getElementById("decisions")),
+  new BestNodes(document.getElementById("best-nodes")),
+];
 
 function askForFrame() {
   if (!frameAsked) requestAnimationFrame(draw);
@@ -68,9 +73,9 @@ follow(
 );
 setInterval(askForFrame, TICK_MS);
 
-for (const { list } of feeds) {
-  for (const type of ["pointerenter", "pointerleave", "focusin", "focusout"]) list.addEventListener(type, invalidate);
-  list.addEventListener("pointerover", ({ target }) => map.point(target.closest("[data-node]")?.dataset.node));
-  list.addEventListener("pointerleave", () => map.point(null));
+for (const { element } of feeds) {
+  for (const type of ["pointerenter", "pointerleave", "focusin", "focusout"]) element.addEventListener(type, invalidate);
+  element.addEventListener("pointerover", ({ target }) => map.point(target.closest("[data-node]")?.dataset.node));
+  element.addEventListener("pointerleave", () => map.point(null));
 }
 if (document.getElementById("import")) wireDialogs(() => state);

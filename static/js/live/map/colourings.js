@@ -5,7 +5,7 @@ import { clusterApi, request } from "../../shared/api.js";
 import { el } from "../../shared/dom.js";
 import { bytes, cores, count, plural } from "../../shared/format.js";
 import { decisionLink, podLink } from "../../shared/links.js";
-import { total } from "../feeds.js";
+import { latestScored, total } from "../scores.js";
 
 // The order of a node's `room` and `used`.
 export const RESOURCES = [
@@ -19,6 +19,7 @@ const FETCH_EVERY_MS = 1500;
 
 const percent = (share) => `${Math.round(share * 100)}%`;
 const scale = (low, high) => el("li", {}, low, el("span", { class: "scale" }), high);
+const key = (tone, sign, meaning) => el("li", {}, el("span", { class: "toned", "data-tone": tone }, sign), meaning);
 
 function usage(index, noun) {
   const { format } = RESOURCES[index];
@@ -34,7 +35,7 @@ function usage(index, noun) {
       for (const node of nodes.values()) [used, room] = [used + node.used[index], room + node.room[index]];
       return room ? `${percent(used / room)} of all ${noun} requested: ${format(used)} of ${format(room)}` : `No node has ${noun}`;
     },
-    legend: () => [el("li", {}, "◤ tainted or cordoned"), el("li", {}, "◆ nominated"), scale("0", "100%")],
+    legend: () => [key("warn", "◤", "tainted or cordoned"), key("preempt", "◆", "nominated"), scale("0", "100%")],
   };
 }
 
@@ -53,7 +54,7 @@ class Scores {
   }
 
   update({ decisions }) {
-    this.#wanted = decisions.findLast((decision) => Object.keys(decision.scores).length)?.id ?? this.#wanted;
+    this.#wanted = latestScored(decisions)?.id ?? this.#wanted;
     this.#fetch();
   }
 
@@ -95,7 +96,7 @@ class Scores {
   }
 
   legend() {
-    return this.#decision ? [el("li", {}, "× filtered out"), scale(...this.#range.map(count))] : [];
+    return this.#decision ? [key("good", "■", "chosen"), key("bad", "×", "filtered out"), scale(...this.#range.map(count))] : [];
   }
 }
 

@@ -1,0 +1,155 @@
+"""What `explain` prints for people."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from kschedweb.cli.tables import new_console, new_table, some
+from scheduler_core.diagnosis.diagnose import Diagnosis, diagnose
+from scheduler_core.diagnosis.groups import Group
+from scheduler_core.records import Decision, Outcome
+from scheduler_core.scheduler import Scheduler
+
+if TYPE_CHECKING:
+    from kschedweb.cli.answers import FindFixes
+    from scheduler_core.diagnosis.fixes import Fix
+    from scheduler_core.diagnosis.pasted import Reading
+
+BEST_NODES = 3
+_MARKS = {Outcome.SCHEDULED: ("✔", "green"), Outcome.PREEMPTING: ("!", "magenta"), Outcome.GATED: ("…", "blue")}
+_DIFF_STYLES = {"+": "green", "-": "red"}
+_SHORT_NAMES = {
+    "NodeResourcesFit": "Fit",
+    "NodeResourcesBalancedAllocation": "Balance",
+    "TaintToleration": "Taints",
+    "NodeAffinity": "Node affinity",
+    "InterPodAffinity": "Pod affinity",
+    "PodTopologySpread": "Spread",
+    "ImageLocality": "Images",
+}
+
+
+def print_explanations(scheduler: Scheduler, groups: Sequence[Group], find: "FindFixes | None") -> None:
+    """The pods that fit nowhere come last, where a terminal leaves them in view."""
+    console, abridged = new_console(), False
+    if not groups:
+        console.print("No pod is waiting for a node.")
+    stuck = sum(group.decision.outcome is Outcome.UNSCHEDULABLE for group in groups)
+    for (pod, *alike), decision, _ in sorted(groups, key=lambda group: group.decision.outcome is Outcome.UNSCHEDULABLE):
+        found = diagnose(scheduler, pod, decision)
+        mark, colour = _MARKS.get(decision.outcome, ("✘", "red"))
+        console.print(Text.assemble("\n", (f"{mark} {decision.pod} ", f"bold {colour}"), _safe(found.headline)))
+        if alike:
+            _say(console, 2, f"The same goes for {some(other.full_name for other in alike)}.", "dim")
+        if decision.outcome in (Outcome.UNSCHEDULABLE, Outcome.PREEMPTING):
+            _verbatim(console, 2, decision.message, "dim")
+        for table in filter(None, (_scores(decision), _obstacles(found), _victims(decision), _findings(found))):
+            console.print(Padding(table, (int(decision.outcome is not Outcome.SCHEDULED), 0, 0, 2), expand=False))
+        if find and decision.outcome is Outcome.UNSCHEDULABLE:
+            fixes = find(pod, len(alike) + 1)
+            _print_fixes(console, fixes, in_full=len(fixes) if stuck == 1 else 1)
+            abridged |= stuck > 1 and len(fixes) > 1
+    if abridged:
+        console.print("\nName a pod, as in `ksched explain NAMESPACE/NAME -f …`, to see all its fixes in full.")
+
+
+def print_reading(reading: "Reading") -> None:
+    console = new_console()
+    _say(console, 0, reading.summary, "bold")
+    for cause in reading.causes:
+        console.print()
+        share = "" if cause.nodes is None else f"{cause.nodes:,} of {reading.node_count:,}: "
+        _say(console, 2, share + cause.reason, "dim")
+        _say(console, 4, cause.meaning)
+        _say(console, 4, f"→ {cause.advice}")
+    if reading.preemption:
+        console.print()
+        _say(console, 2, " ".join(["Preemption does not help.", *reading.preemption]))
+    console.print()
+    more = "With the cluster's objects, `ksched explain -f …` shows every obstacle, and fixes that it has tried."
+    _say(console, 0, " ".join([*reading.notes, more]), "dim")
+
+
+def _print_fixes(console: Console, fixes: Sequence["Fix"], in_full: int) -> None:
+    console.print()
+    if not fixes:
+        _say(console, 2, "No fix was found among the changes that ksched tries.")
+    for number, fix in enumerate(fixes, 1):
+        _say(console, 2, f"Fix {number}: {fix.summary}", "bold")
+        _say(console, 4, f"Cost: {'; '.join(fix.costs)}." + ("" if fix.victims else f" It would go to {fix.node}."))
+        for change in fix.changes if number <= in_full else ():
+            _say(console, 4, f"{change.target}:", "dim")
+            for line in change.diff.splitlines():
+                _verbatim(console, 4, line, _DIFF_STYLES.get(line[0], "dim"))
+            if change.command:
+                _verbatim(console, 4, change.command, "cyan")
+            if change.note:
+                _say(console, 4, change.note, "dim")
+        if number <= in_full and number < len(fixes):
+            console.print()
+
+
+def _scores(decision: Decision) -> Table | None:
+    if not (best := decision.ranked_scores(BEST_NODES)):
+        return None
+    plugins = [plugin for plugin in next(iter(best.values())) if any(scores[plugin] for scores in best.values())]
+    table = new_table("Node", "Total", *(_SHORT_NAMES.get(plugin, plugin) for plugin in plugins))
+    for column in table.columns[1:]:
+        column.justify = "right"
+    for node, scores in best.items():
+        table.add_row(node, str(sum(scores.values())), *(str(scores[plugin]) for plugin in plugins))
+    return table
+
+
+def _obstacles(found: Diagnosis) -> Table | None:
+    table = new_table("Turned away", "By this alone", "Nodes")
+    table.columns[1].justify = "right"
+    for each in found.obstacles:
+        more = f" and {each.count - len(each.nodes):,} more" if each.count > len(each.nodes) else ""
+        table.add_row(_safe(f"{each.count:,} {each.words}"), f"{each.alone:,}", ", ".join(each.nodes) + more)
+    return table if found.obstacles else None
+
+
+def _victims(decision: Decision) -> Table | None:
+    if decision.preemption is None or not decision.preemption.candidates:
+        return None
+    table = new_table("Victim", "Priority", "Breaks budget")
+    for victim in decision.preemption.candidates[0].victims:
+        table.add_row(victim.pod, str(victim.priority), _safe(", ".join(victim.budgets)) or "no")
+    return table
+
+
+def _findings(found: Diagnosis) -> Table | None:
+    rows = {
+        "Nearest": [f"{each.node}: {'; '.join(each.obstacles)}" for each in found.nearest],
+        "Room": [each.words for each in found.room],
+        "Preemption": [found.no_preemption] if found.no_preemption else [],
+        "Wakes if": [", or ".join(each.words for each in found.wakers) + "."] if found.wakers else [],
+    }
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="dim", no_wrap=True)
+    table.add_column(overflow="fold")
+    for heading, lines in rows.items():
+        if lines:
+            table.add_row(heading, "\n".join(map(_safe, lines)))
+    return table if table.rows else None
+
+
+def _say(console: Console, indent: int, text: str, style: str = "") -> None:
+    for line in Text(_safe(text), style).wrap(console, max(console.width - indent, 20)):
+        line.rstrip()
+        console.print(Text(" " * indent) + line, soft_wrap=True)
+
+
+def _verbatim(console: Console, indent: int, text: str, style: str) -> None:
+    """On one line, so that it can be searched for and copied."""
+    console.print(Text(" " * indent) + Text(_safe(text), style), soft_wrap=True)
+
+
+def _safe(text: str) -> str:
+    """Some names in a manifest are free text, which must not steer the terminal."""
+    return text if text.isprintable() else "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)

@@ -1,0 +1,126 @@
+"""A fix's change to one object, and the kubectl command that makes it in a real cluster."""
+
+import json
+import shlex
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from scheduler_core.diagnosis.fixes.differences import Operation, diff, json_patch
+from scheduler_core.diagnosis.fixes.edits import SpecChange
+from scheduler_core.diagnosis.fixes.sources import Origin, rolls_out
+from scheduler_core.manifests.admission.defaults import with_default_tolerations
+from scheduler_core.objects.kinds import to_manifest
+from scheduler_core.objects.meta import KubeObject, ObjectKey
+from scheduler_core.objects.node import Node
+from scheduler_core.objects.pod import PodSpec
+
+_JOB_UID_LABELS = ("controller-uid", "batch.kubernetes.io/controller-uid")
+
+
+class Change(msgspec.Struct):
+    target: str
+    diff: str
+    command: str  # For a POSIX shell. Empty where kubectl cannot do it.
+    note: str = ""
+
+
+def manifest_of(obj: KubeObject) -> dict[str, Any]:
+    return {key: value for key, value in to_manifest(obj).items() if value != {}}
+
+
+def of_new(obj: KubeObject) -> Change:
+    manifest = manifest_of(obj)
+    if isinstance(obj, Node):
+        shown = {"metadata": manifest["metadata"], "status": {"allocatable": obj.status.allocatable}}
+        return Change(str(obj.key), diff({}, shown), "", "Grow the node pool with your provider's tools.")
+    return Change(str(obj.key), diff({}, manifest), f"printf %s {shlex.quote(_json(manifest))} | kubectl create -f -")
+
+
+def of_altered(old: KubeObject, new: KubeObject) -> Change:
+    before, after, key = to_manifest(old), to_manifest(new), old.key
+    if isinstance(old, Node):
+        return Change(
+            str(key),
+            diff(before, {**after, "spec": after.get("spec", {})}),
+            f"kubectl uncordon {shlex.quote(key.name)}",
+        )
+    note = "This field cannot be changed, so the command deletes the object and creates it again."
+    return Change(str(key), diff(before, after), _recreate(key, json_patch(before, after)), note)
+
+
+def of_pod(origin: Origin, change: SpecChange) -> Change:
+    pod, owner, workload = origin.pod, origin.owner, origin.workload
+    if owner is None:
+        return _of_bare_pod(origin, change)
+    # Where the workload itself is unknown, its template is told from the pod.
+    spec = origin.spec if workload else _before_admission(pod.spec)
+    before, after = ({"spec": {"template": {"spec": _plain(each)}}} for each in (spec, change(spec)))
+    patch, shown = list(json_patch(before, after, guarded=workload is None)), diff(before, after)
+    above = workload and workload.metadata.controller
+    if owner.kind == "Job" and above and above.kind == "CronJob":
+        key = ObjectKey(above.kind, owner.namespace, above.name)
+        patch = [operation | {"path": f"/spec/jobTemplate{operation['path']}"} for operation in patch]
+        return Change(str(key), shown, _patch(key, patch), "It holds from the CronJob's next Job on.")
+    notes = [f"{above.kind} {above.name} manages it and may undo this, so make the change there."] if above else []
+    if owner.kind == "Job":
+        labels = (workload.spec.template if workload else pod).metadata.labels
+        kept = {key: value for key, value in labels.items() if key not in _JOB_UID_LABELS}
+        patch += [{"op": "remove", "path": "/spec/selector"}]
+        patch += [{"op": "add", "path": "/spec/template/metadata/labels", "value": kept}]
+        notes.append("A Job's template cannot be changed, so the command deletes the Job and creates it again.")
+        return Change(str(owner), shown, _recreate(owner, patch), " ".join(notes))
+    command = _patch(owner, patch)
+    rolls = rolls_out(workload) if workload else owner.kind in ("Deployment", "DaemonSet")
+    if owner.kind == "Deployment" and not rolls:
+        command += f" && kubectl rollout resume {_named(owner)}"
+    elif owner.kind == "StatefulSet" or not rolls:
+        # A StatefulSet waits for a Pending pod to become ready before it replaces it.
+        command += f" && kubectl delete {_named(pod.key)}"
+    if rolls or owner.kind == "Deployment":
+        notes.append(f"A new template replaces all of the {owner.kind}'s pods.")
+    return Change(str(owner), shown, command, " ".join(notes))
+
+
+def _of_bare_pod(origin: Origin, change: SpecChange) -> Change:
+    pod = origin.pod
+    shown = diff(*({"spec": _plain(each)} for each in (origin.spec, change(origin.spec))))
+    # kubectl meets the pod as it was admitted.
+    changed = change(pod.spec)
+    patch = json_patch({"spec": _plain(pod.spec)}, {"spec": _plain(changed)})
+    above = pod.metadata.controller
+    notes = [f"{above.kind} {above.name} owns the pod, so for a lasting fix make the change there."] if above else []
+    if replace(changed, tolerations=pod.spec.tolerations) == pod.spec:
+        return Change(str(pod.key), shown, _patch(pod.key, patch), " ".join(notes))
+    notes.append("A pod's spec cannot be changed, so the command deletes the pod and creates it again.")
+    return Change(str(pod.key), shown, _recreate(pod.key, patch), " ".join(notes))
+
+
+def _before_admission(spec: PodSpec) -> PodSpec:
+    own = tuple(each for each in spec.tolerations if each not in with_default_tolerations(()))
+    return replace(spec, tolerations=own, priority=None, preemption_policy=None)
+
+
+def _plain(spec: PodSpec) -> Any:
+    return msgspec.json.decode(msgspec.json.encode(spec))
+
+
+def _patch(key: ObjectKey, patch: Iterable[Operation]) -> str:
+    return f"kubectl patch {_named(key)} --type=json -p {shlex.quote(_json(list(patch)))}"
+
+
+def _recreate(key: ObjectKey, patch: Iterable[Operation]) -> str:
+    patched = f"kubectl patch --local -f - --type=json -p {shlex.quote(_json(list(patch)))} -o json"
+    return f"kubectl get {_named(key)} -o json | {patched} | kubectl replace --force -f -"
+
+
+def _named(key: ObjectKey) -> str:
+    return shlex.quote(f"{key.kind.lower()}/{key.name}") + (
+        f" -n {shlex.quote(key.namespace)}" if key.namespace else ""
+    )
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, separators=(",", ":"))

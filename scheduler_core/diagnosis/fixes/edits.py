@@ -1,0 +1,45 @@
+"""An edit is one part of a fix. Each stands alone, so that any of them can be left out to see whether it is needed."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from scheduler_core.objects.meta import KubeObject
+from scheduler_core.objects.pod import Pod, PodSpec
+
+# It must do for a pod as admitted, for its manifest and for its template, so it finds its place by name or by value.
+SpecChange = Callable[[PodSpec], PodSpec]
+Edits = tuple["Edit", ...]
+
+NEW_NODE = "new-node"
+
+
+@dataclass(frozen=True)
+class Edit:
+    kind: str
+    subject: str  # What it is about. A later edit with the same subject takes its place.
+    summary: str
+    cost: str = field(default="", compare=False)
+    weight: float = field(default=0, compare=False)  # How invasive it is: 1 mends a slip, 10 is a last resort.
+    spec: SpecChange | None = field(default=None, compare=False)
+    others: tuple[tuple[Pod, SpecChange], ...] = ()  # Pods that are on nodes.
+    added: tuple[KubeObject, ...] = field(default=(), compare=False)
+    altered: tuple[tuple[KubeObject, Callable[[Any], KubeObject]], ...] = field(default=(), compare=False)
+    follows: tuple[KubeObject, ...] = field(default=(), compare=False)  # What the cluster would then add by itself.
+    # Given a fix with this edit that works: milder edits that might do in its place, the mildest first.
+    milder: Callable[[Edits], Iterable["Edit"]] | None = field(default=None, compare=False)
+
+    def __hash__(self) -> int:
+        return hash((self.subject, self.summary))
+
+
+def with_edit(edits: Edits, new: Edit) -> Edits:
+    if any(edit.subject == new.subject for edit in edits):
+        return tuple(new if edit.subject == new.subject else edit for edit in edits)
+    return (*edits, new)
+
+
+def edited(spec: PodSpec, edits: Edits) -> PodSpec:
+    for edit in edits:
+        spec = edit.spec(spec) if edit.spec else spec
+    return spec

@@ -1,0 +1,108 @@
+"""Searches once for all pods that are alike, and writes out what was found for each."""
+
+from collections.abc import Callable, Hashable, Iterable
+from contextlib import closing
+from functools import partial, reduce
+from typing import Any
+
+import msgspec
+
+from scheduler_core.diagnosis.fixes import changes
+from scheduler_core.diagnosis.fixes.changes import Change
+from scheduler_core.diagnosis.fixes.edits import Edits, SpecChange
+from scheduler_core.diagnosis.fixes.lab import Lab
+from scheduler_core.diagnosis.fixes.search import FixSearch, Found
+from scheduler_core.diagnosis.fixes.sources import Origin, Sources
+from scheduler_core.diagnosis.groups import likeness
+from scheduler_core.diagnosis.narration.words import count, listed
+from scheduler_core.manifests.identity import fingerprint
+from scheduler_core.objects.meta import KubeObject, ObjectKey
+from scheduler_core.objects.pod import Pod, PodSpec
+from scheduler_core.scheduler import Scheduler
+
+
+class Fix(msgspec.Struct):
+    id: str  # The same for as long as a search finds the same changes.
+    summary: str
+    kinds: list[str]
+    costs: list[str]
+    outcome: str
+    node: str
+    victims: list[str]
+    changes: list[Change]
+    objects: list[dict[str, Any]]
+
+
+class Fixer:
+    """For one state of a cluster, whose scheduler is not running cycles. It leaves that as it found it.
+
+    `given` are the objects of the input, if a fix's objects are to replace their namesakes there. `checkpoint` is
+    called now and then, and may raise to end a search.
+    """
+
+    def __init__(
+        self,
+        scheduler: Scheduler,
+        given: Iterable[KubeObject] | None = None,
+        checkpoint: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._scheduler, self._checkpoint = scheduler, checkpoint
+        self._sources = Sources(scheduler.handle.objects, given)
+        self._found: dict[Hashable, list[Found]] = {}
+        self._written: dict[Hashable, list[Fix]] = {}
+
+    def fixes(self, pod: Pod, replicas: int = 1) -> list[Fix]:
+        """For a pod that is unschedulable, the least invasive first. `replicas` is how many such pods wait."""
+        origin, alike = Origin(self._sources, pod), likeness(pod)
+        if alike not in self._found:
+            with closing(Lab(self._scheduler, pod)) as lab:
+                self._found[alike] = FixSearch(lab, origin, self._checkpoint).run()
+        names_the_pod = any(isinstance(obj, Pod) for obj in origin.objects(lambda spec: spec))
+        if (key := (alike, replicas, names_the_pod and pod.full_name)) not in self._written:
+            self._written[key] = [self._write(origin, found, replicas) for found in self._found[alike]]
+        return self._written[key]
+
+    def _write(self, origin: Origin, found: Found, replicas: int) -> Fix:
+        edits = found.edits
+        objects = {obj.key: obj for edit in edits for obj in edit.added}
+        shown = [changes.of_new(obj) for obj in objects.values()]
+        for stored, alter in (pair for edit in edits for pair in edit.altered):
+            objects[stored.key] = alter(manifest := self._sources.manifest(stored))
+            shown.append(changes.of_altered(manifest, objects[stored.key]))
+        for origins, change in self._by_owner(origin, edits):
+            objects |= {obj.key: obj for each in origins for obj in each.objects(change)}
+            shown.append(changes.of_pod(origins[0], change))
+
+        summary = "; ".join(edit.summary for edit in edits)
+        costs = list(dict.fromkeys(edit.cost for edit in edits))
+        if found.victims:
+            summary += f"; it is then preempting {count(len(found.victims), 'pod')}"
+            costs.append(f"preempts {listed(found.victims)} on {found.node}")
+        elif found.room is not None and found.room < replicas:
+            costs.append(f"as things stand, that makes room for only {found.room:,} of the {replicas:,} waiting pods")
+        return Fix(
+            id=fingerprint(msgspec.json.encode([(each.target, each.diff) for each in shown] + [bool(found.victims)])),
+            summary=summary[0].upper() + summary[1:],
+            kinds=[edit.kind for edit in edits],
+            costs=costs,
+            outcome="preempting" if found.victims else "scheduled",
+            node=found.node,
+            victims=list(found.victims),
+            changes=shown,
+            objects=[changes.manifest_of(obj) for obj in objects.values()],
+        )
+
+    def _by_owner(self, origin: Origin, edits: Edits) -> Iterable[tuple[list[Origin], SpecChange]]:
+        """Each template that changes, with the pods of it that the fix was proven on."""
+        wanted = [(origin, edit.spec) for edit in edits if edit.spec]
+        wanted += [(Origin(self._sources, pod), change) for edit in edits for pod, change in edit.others]
+        by_owner: dict[ObjectKey, list[tuple[Origin, SpecChange]]] = {}
+        for each, change in wanted:
+            by_owner.setdefault(each.owner or each.pod.key, []).append((each, change))
+        for pairs in by_owner.values():
+            steps = list(dict.fromkeys(change for _, change in pairs))
+            yield list(dict.fromkeys(each for each, _ in pairs)), partial(_in_turn, steps)
+
+
+def _in_turn(steps: list[SpecChange], spec: PodSpec) -> PodSpec:
+    return reduce(lambda spec, step: step(spec), steps, spec)

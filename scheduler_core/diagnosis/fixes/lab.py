@@ -1,0 +1,170 @@
+"""Runs the engine's own plugins on a pod and a cluster as some edits would leave them."""
+
+from functools import cached_property
+from typing import TypeVar, cast
+
+import numpy as np
+from msgspec.structs import replace
+
+from scheduler_core.arrays import NO_ROWS, Ints
+from scheduler_core.cache import PodInfo, Trial
+from scheduler_core.cycle.filtering import Search
+from scheduler_core.diagnosis.fixes.edits import Edit, Edits, SpecChange, edited
+from scheduler_core.environment import Random
+from scheduler_core.errors import KschedError
+from scheduler_core.framework import CycleState, FitFailure
+from scheduler_core.objects.meta import KubeObject, ObjectKey
+from scheduler_core.objects.node import Node
+from scheduler_core.objects.pod import Pod
+from scheduler_core.records import Filtering, Objection, Outcome
+from scheduler_core.records.filtering import unopposed
+from scheduler_core.scheduler import Scheduler
+
+T = TypeVar("T", bound=KubeObject)
+
+# kube-scheduler too compares only so many nodes for a preemption, or a tenth of a large cluster.
+PREEMPTION_SAMPLE = 100
+
+
+class Lab:
+    """It changes the scheduler's objects until `close`, so that scheduler must not be one that is running cycles."""
+
+    def __init__(self, scheduler: Scheduler, pod: Pod) -> None:
+        self.scheduler, self.pod = scheduler, pod
+        self.objects, self.snapshot = scheduler.handle.objects, scheduler.handle.snapshot
+        self.framework = scheduler.profiles.by_name[pod.spec.scheduler_name]
+        self.verdicts: dict[frozenset[Edit], Verdict] = {}
+        self._revision = scheduler.revision
+        self._displaced: dict[ObjectKey, KubeObject | None] = {}
+
+    def close(self) -> None:
+        self.enter(())
+        self.scheduler.revision = self._revision
+
+    def original(self, kind: type[T], name: str, namespace: str = "") -> T | None:
+        key = ObjectKey(kind.__name__, namespace, name)
+        return cast("T | None", self._displaced[key] if key in self._displaced else self.objects.get(key))
+
+    def originals(self, kind: type[T]) -> list[T]:
+        found = (
+            self.original(kind, obj.metadata.name, obj.metadata.namespace) for obj in self.objects.of(kind).values()
+        )
+        return [obj for obj in found if obj is not None]
+
+    def enter(self, edits: Edits) -> None:
+        """Leaves the cluster, and the snapshot of it, as the edits would."""
+        scheduler, wanted = self.scheduler, _objects_of(edits)
+        for key in [key for key in reversed(self._displaced) if key not in wanted]:
+            old = self._displaced.pop(key)
+            scheduler.put(old) if old else scheduler.remove(key)
+        for key, obj in wanted.items():
+            if (present := self.objects.get(key)) != obj:
+                self._displaced.setdefault(key, present)
+                scheduler.put(obj)
+        nominator = scheduler.queue.nominator
+        self.snapshot.refresh(scheduler.handle.cache, nominator.nominations, nominator.changed)
+
+    def verdict(self, edits: Edits) -> "Verdict":
+        if (key := frozenset(edits)) not in self.verdicts:
+            self.verdicts[key] = Verdict(self, edits)
+        return self.verdicts[key]
+
+    def holds(self, edits: Edits, part: str, only: SpecChange, node: str, plugin: str) -> bool:
+        """Whether the plugin objects to the node once `only` has stripped the pod down to the part so named."""
+        verdict = self.verdict((*edits, Edit("probe", "probe", part, spec=only)))
+        return any(objection.plugin == plugin for objection in verdict.against(node))
+
+    def node(self, edits: Edits, name: str) -> Node:
+        self.enter(edits)
+        return self.snapshot.nodes[name]
+
+
+class Verdict:
+    """Every filter's objections, along all rows. Scores are not needed to know whether a pod fits."""
+
+    def __init__(self, lab: Lab, edits: Edits) -> None:
+        self._lab, self._edits = lab, edits
+        lab.enter(edits)
+        self.pod = PodInfo.of(replace(lab.pod, spec=edited(lab.pod.spec, edits)))
+        self._names, self._row_of = lab.snapshot.names, lab.snapshot.row_of
+        try:
+            search, refusal = self._search()
+            self.objections = refusal.objections if refusal else search.objections(None)
+        except KschedError as error:
+            refusal = Filtering(NO_ROWS, [])
+            self.objections = [Objection("", str(error), True, lab.snapshot.each_node.inside)]
+        self.refused = refusal is not None  # By PreFilter, from all nodes alike.
+        self.feasible: Ints = unopposed(self.objections, len(self._names)).nonzero()[0]
+
+    @property
+    def fits(self) -> bool:
+        return bool(len(self.feasible))
+
+    @property
+    def works(self) -> bool:
+        return self.fits or bool(len(self.clearable))
+
+    def against(self, node: str) -> list[Objection]:
+        return [objection for objection in self.objections if objection.nodes[self._row_of[node]]]
+
+    @property
+    def may_preempt(self) -> bool:
+        enabled = any(plugin.name == "DefaultPreemption" for plugin in self._lab.framework.post_filter)
+        return enabled and self.pod.pod.spec.preemption_policy != "Never"
+
+    @cached_property
+    def clearable(self) -> Ints:
+        """The rows where it would fit if every pod of lower priority left."""
+        lab, priority = self._lab, self.pod.priority
+        if (
+            self.refused
+            or not self.may_preempt
+            or min(lab.scheduler.handle.cache.priorities, default=priority) >= priority
+        ):
+            return NO_ROWS
+        lab.enter(self._edits)
+        table = lab.snapshot.table
+        lesser = (table.placed & (table.priority < priority)).nonzero()[0]
+        hopeless = [objection for objection in self.objections if objection.unresolvable]
+        occupied = np.bincount(table.row[lesser], minlength=len(self._names)) > 0
+        if not len(rows := (occupied & unopposed(hopeless, len(self._names))).nonzero()[0]):
+            return NO_ROWS
+        left = self._search()[0].objections(rows, Trial.on(lab.snapshot, rows, lesser, -1))
+        return rows[unopposed(left, len(rows))]
+
+    def proof(self) -> tuple[str, tuple[str, ...]] | None:
+        """The node and the victims that a whole cycle chooses, with its extenders; None if it finds no node."""
+        lab = self._lab
+        if self.fits or len(self.clearable) <= PREEMPTION_SAMPLE or lab.framework.extenders:
+            lab.enter(self._edits)
+            decision = lab.scheduler.explain(self.pod.pod)
+            node = decision.node if decision.outcome is Outcome.SCHEDULED else decision.nominated_node
+            return (node, decision.victims) if node else None
+        lab.enter(self._edits)
+        rows, state = self.clearable[:PREEMPTION_SAMPLE], _new_state()
+        search = self._search(state)[0]
+        failure = FitFailure(Filtering(rows, search.objections(rows)), search.objections)
+        for plugin in lab.framework.post_filter:
+            if (result := plugin.post_filter(state, self.pod, failure)).nominated_node:
+                return result.nominated_node, tuple(victim.key for victim in result.victims)
+        return None
+
+    def _search(self, state: CycleState | None = None) -> tuple[Search, Filtering | None]:
+        search = Search(self._lab.framework, self._lab.snapshot, _new_state() if state is None else state, self.pod)
+        return search, search.pre_filter()
+
+
+def _new_state() -> CycleState:
+    return CycleState(Random(), exhaustive=True)
+
+
+def _objects_of(edits: Edits) -> dict[ObjectKey, KubeObject]:
+    objects: dict[ObjectKey, KubeObject] = {}
+    for edit in edits:
+        objects |= {obj.key: obj for obj in (*edit.added, *edit.follows)}
+        for obj, alter in edit.altered:
+            objects[obj.key] = alter(objects.get(obj.key, obj))
+        for pod, change in edit.others:
+            known = cast("Pod", objects.get(pod.key, pod))
+            objects[pod.key] = replace(known, spec=change(known.spec))
+    return objects

@@ -1,0 +1,140 @@
+"""A node selector or node affinity: corrected where it holds a slip, and otherwise widened."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+
+from msgspec.structs import replace
+
+from scheduler_core.diagnosis.fixes.edits import Edit
+from scheduler_core.diagnosis.fixes.remedies.obstacle import Obstacle
+from scheduler_core.diagnosis.narration.words import requirement_text
+from scheduler_core.diagnosis.nearness import is_daemon
+from scheduler_core.objects.placement import NodeAffinity, PreferredSchedulingTerm
+from scheduler_core.objects.pod import PodSpec
+from scheduler_core.objects.selectors import NodeSelector, NodeSelectorTerm, Requirement
+from scheduler_core.plugins.node_affinity import NOT_ENFORCED
+
+_NAME = "metadata.name"
+_PLATFORM = ("kubernetes.io/os", "kubernetes.io/arch")
+_SLIP, _SLIP_COST = "correction", "nothing, if that was meant"
+
+
+def select(obstacle: Obstacle) -> Iterator[Edit]:
+    # A daemon's pod is for one node. Elsewhere it would be of no use.
+    if obstacle.objection.reason == NOT_ENFORCED.reason or is_daemon(obstacle.lab.pod):
+        return
+    spec, node = obstacle.lab.pod.spec, obstacle.node
+    labels = node.metadata.labels | {_NAME: node.metadata.name}
+    for key, value in spec.node_selector.items() if not obstacle.verdict.refused else ():
+        if labels.get(key) != value and not obstacle.is_edited(f"nodeSelector {key}"):
+            yield _of_selector(obstacle, Requirement(key, "In", (value,)), labels)
+            return
+    if (required := spec.affinity.node_affinity.required) is None:
+        return
+    unmet = [
+        (
+            index,
+            [each for each in (*term.match_fields, *term.match_expressions) if not each.accepts(labels.get(each.key))],
+        )
+        for index, term in enumerate(required.node_selector_terms)
+    ]
+    index, requirements = min((pair for pair in unmet if pair[1]), key=lambda pair: len(pair[1]), default=(0, []))
+    for requirement in requirements:
+        if not obstacle.is_edited(subject := f"node affinity {index} {requirement!r}"):
+            yield _of_affinity(obstacle, subject, index, requirement, labels)
+            return
+
+
+def _of_selector(obstacle: Obstacle, old: Requirement, labels: dict[str, str]) -> Edit:
+    subject, text, new = f"nodeSelector {old.key}", requirement_text(old), _meant(obstacle, old, labels)
+
+    def change(spec: PodSpec) -> PodSpec:
+        if old.key not in spec.node_selector:
+            return spec
+        rest = {key: value for key, value in spec.node_selector.items() if key != old.key}
+        return replace(spec, node_selector=rest | {new.key: new.values[0]} if new else rest)
+
+    if new:
+        return Edit(_SLIP, subject, f"correct the node selector {text}: {_question(old, new)}", _SLIP_COST, 1, change)
+    return Edit("node-selector", subject, f"remove {text} from the node selector", *_price(old, 4), change)
+
+
+def _of_affinity(obstacle: Obstacle, subject: str, index: int, old: Requirement, labels: dict[str, str]) -> Edit:
+    text, value = requirement_text(old), labels.get(old.key)
+    change: Callable[[Requirement | None], Callable[[PodSpec], PodSpec]] = partial(partial, _replaced, index, old)
+    if new := _meant(obstacle, old, labels):
+        summary = f"correct the node affinity {text}: {_question(old, new)}"
+        return Edit(_SLIP, subject, summary, _SLIP_COST, 1, change(new))
+    if value is not None and old.key != _NAME and (old.operator == "In" or len(old.values) > 1):
+        values = (*old.values, value) if old.operator == "In" else tuple(x for x in old.values if x != value)
+        cost, weight = _price(old, 3)
+        summary = f"let the node affinity {text} allow {value or 'an empty value'}"
+        cost = cost if old.key in _PLATFORM else f"may run on nodes with {old.key}={value}"
+        return Edit("node-affinity", subject, summary, cost, weight, change(replace(old, values=values)))
+    return Edit("node-affinity", subject, f"stop requiring {text} of the node", *_price(old, 4), change(None))
+
+
+def _replaced(index: int, old: Requirement, new: Requirement | None, spec: PodSpec) -> PodSpec:
+    affinity = spec.affinity.node_affinity
+    if affinity.required is None or index >= len(terms := list(affinity.required.node_selector_terms)):
+        return spec
+
+    def swapped(requirements: tuple[Requirement, ...]) -> tuple[Requirement, ...]:
+        return tuple(filter(None, (new if each == old else each for each in requirements)))
+
+    term = NodeSelectorTerm(swapped(terms[index].match_expressions), swapped(terms[index].match_fields))
+    if term.match_expressions or term.match_fields:
+        affinity = replace(affinity, required=NodeSelector((*terms[:index], term, *terms[index + 1 :])))
+    else:  # Any node will do now, and an empty term would say that none does.
+        wishes = (PreferredSchedulingTerm(100, each) for each in terms if each != NodeSelectorTerm())
+        affinity = NodeAffinity(preferred=(*affinity.preferred, *wishes))
+    return replace(spec, affinity=replace(spec.affinity, node_affinity=affinity))
+
+
+def _meant(obstacle: Obstacle, old: Requirement, labels: dict[str, str]) -> Requirement | None:
+    """What this node has, if the key or a value is one that no node has and looks like a slip for it."""
+    if old.key == _NAME or old.operator not in ("In", "Exists"):
+        return None
+    values = obstacle.lab.snapshot.label(old.key).code_of.keys() - {None}
+    if not values:
+        keys = (key for key in labels if key != _NAME and old.accepts(labels[key]))
+        return replace(old, key=key) if (key := lookalike(old.key, keys)) else None
+    if (value := labels.get(old.key)) and (slip := lookalike(value, (x for x in old.values if x not in values))):
+        return replace(old, values=tuple(value if each == slip else each for each in old.values))
+    return None
+
+
+def lookalike(word: str, known: Iterable[str]) -> str:
+    """The first that differs in case, in punctuation, in a prefix, by two letters swapped or by one letter."""
+
+    def bare(text: str) -> str:
+        return "".join(filter(str.isalnum, text.lower()))
+
+    def is_slip(one: str, other: str) -> bool:
+        start = next(
+            (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other))
+        )
+        a, b = one[start:], other[start:]
+        if a == b or (a[:2] == b[1::-1] and a[2:] == b[2:] and not a[:2].isdigit()):
+            return True
+        # zone-b is no slip for zone-a, nor v2 for v1: a last letter or a digit tells things apart.
+        if any(map(str.isdigit, a[:1] + b[:1])) or min(len(one), len(other)) < 3:
+            return False
+        return a[1:] == b or a == b[1:] or (a[1:] == b[1:] and len(a) > 1)
+
+    for each in known:
+        prefixed = "/" in word + each and word.rpartition("/")[2] == each.rpartition("/")[2]
+        if prefixed or is_slip(bare(word), bare(each)):
+            return each
+    return ""
+
+
+def _question(old: Requirement, new: Requirement) -> str:
+    meant = new.key if new.key != old.key else next(value for value in new.values if value not in old.values)
+    return f"did you mean `{meant}`?"
+
+
+def _price(old: Requirement, weight: float) -> tuple[str, float]:
+    if old.key in _PLATFORM:
+        return "may run on another platform, for which its images must exist", 10
+    return f"may run on nodes that do not meet {requirement_text(old)}", weight

@@ -1,0 +1,69 @@
+"""Whether the room that a pod asks for is missing, or only scattered."""
+
+import numpy as np
+
+from scheduler_core.arrays import Mask
+from scheduler_core.cache import PodInfo, Snapshot
+from scheduler_core.diagnosis.narration.words import Told, count, listed, noun_of
+from scheduler_core.diagnosis.nearness import SHORTAGE
+from scheduler_core.objects.quantity import PODS, format_amount
+from scheduler_core.plugins.node_resources_fit import TOO_MANY_PODS
+from scheduler_core.records import Objection
+from scheduler_core.records.filtering import unopposed
+
+
+class Room(Told):
+    resource: str
+    verdict: str  # absent, too-big, missing, scattered, elsewhere or apart.
+    words: str
+
+
+def rooms(snapshot: Snapshot, pod: PodInfo, objections: list[Objection]) -> list[Room]:
+    """For each resource that decides the matter. `objections` run along all rows."""
+    fit = [each for each in objections if each.plugin == "NodeResourcesFit"]
+    usable = unopposed([each for each in objections if each.plugin != "NodeResourcesFit"], len(snapshot))
+    lacking = [name for name in pod.requests if any(x.reason == _reason(name) for x in fit)]
+    # Where other filters bar every node, room is worth a word only if it is lacking everywhere too.
+    nodes = usable if usable.any() else snapshot.each_node.inside
+    found = [room for name in lacking if (room := _room(snapshot, name, pod.requests[name], nodes))]
+    short = [name for name in lacking if (snapshot.free[name][nodes] < pod.requests[name]).any()]
+    if not found and len(short) > 1 and usable.any():
+        nouns = listed([noun_of(name) for name in short])
+        return [Room(", ".join(short), "apart", f"There is enough of {nouns}, but never on the same node.")]
+    return found
+
+
+def _room(snapshot: Snapshot, resource: str, asked: int, nodes: Mask) -> Room | None:
+    free, whole = np.maximum(snapshot.free[resource], 0), snapshot.allocatable[resource]
+    if (free[nodes] >= asked).any():
+        return None
+
+    def shown(amount: int | np.int64) -> str:
+        return format_amount(resource, int(amount))
+
+    number, noun = int(nodes.sum()), noun_of(resource)
+    among = count(number, "node") + ("" if nodes.all() else " that it may use")
+    if elsewhere := int((free >= asked).sum()):
+        words = f"The room is on other nodes: {shown(asked)} {noun} is free on {count(elsewhere, 'node')} barred to it"
+        return Room(resource, "elsewhere", f"{words}, and at most {shown(free[nodes].max())} on the {among}.")
+    if resource == PODS:
+        return Room(resource, "missing", f"The room is missing: the limit of pods is reached on the {among}.")
+    if not whole.any():
+        return Room(resource, "absent", f"No node offers {noun} at all. Check the name, and the device plugin.")
+    if (largest := whole[nodes].max()) < asked:
+        which = "the largest" if nodes.all() else "the largest that it may use"
+        words = f"It is too big even for an empty node: it asks {shown(asked)} {noun}"
+        return Room(resource, "too-big", f"{words}, and {which} has {shown(largest)}.")
+    total, best = sum(free[nodes].tolist()), int(np.where(nodes, free, -1).argmax())
+    if total < asked:
+        words = (
+            f"The room is missing: it asks {shown(asked)} {noun}, and the {among} {'has' if number == 1 else 'have'}"
+        )
+        return Room(resource, "missing", f"{words} {shown(total)} free in all.")
+    words = f"The room is only scattered: the {among} have {shown(total)} {noun} free in all"
+    most = f"{snapshot.names[best]} has the most, {shown(free[best])}"
+    return Room(resource, "scattered", f"{words}, but it needs {shown(asked)} on one, and {most}.")
+
+
+def _reason(resource: str) -> str:
+    return TOO_MANY_PODS if resource == PODS else SHORTAGE + resource

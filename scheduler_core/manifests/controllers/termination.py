@@ -1,0 +1,24 @@
+"""A graceful deletion: the pod keeps its room until its grace period is over."""
+
+from datetime import datetime, timedelta
+
+from msgspec.structs import replace
+
+from scheduler_core.objects.meta import Condition
+from scheduler_core.objects.pod import Pod
+
+# A timestamp ends with the year 9999, and a grace period may be any 64-bit number.
+MAX_GRACE_SECONDS = 10 * 365 * 86400
+# No kubelet gives this reason, so it tells a pod that is stopping here from one that a dump caught terminating.
+STOPPING = Condition("Ready", "False", "Terminating")
+
+
+def grace_seconds(pod: Pod) -> int:
+    runs = pod.spec.node_name and not pod.finished
+    return max(min(pod.spec.termination_grace_period_seconds, MAX_GRACE_SECONDS), 0) if runs else 0
+
+
+def terminating(pod: Pod, now: datetime, grace: int) -> Pod:
+    """The time stands in the object, so that it survives a restart."""
+    metadata = replace(pod.metadata, deletion_timestamp=now + timedelta(seconds=grace))
+    return Pod(metadata, pod.spec, replace(pod.status, conditions=pod.status.conditions_with(STOPPING)))
