@@ -48,7 +48,7 @@ class NodeTotals:
         self._generation = self._cache.generation
         changed, self._unsent = self._unsent, set()
         nodes = self._cluster.objects.of(Node)
-        for name in edited.union(touched, promised):
+        for name in edited.union(touched, promised, changed):
             old, node = self.rows.get(name), nodes.get(name)
             if node is None:
                 self.rows.pop(name, None)

@@ -13,7 +13,8 @@ from scheduler_core.scheduler import Scheduler
 def promises(scheduler: Scheduler) -> dict[str, Message]:
     """For each node that has any, its `assumed` and its `nominated` pods."""
     queue, placed = scheduler.queue, scheduler.handle.cache.pods
-    assumed = {pod: placed[pod] for pod in queue.lanes.members[Lane.BINDING] if pod in placed}
+    in_flight = (*queue.lanes.members[Lane.CYCLE], *queue.lanes.members[Lane.BINDING])
+    assumed = {pod: placed[pod] for pod in in_flight if pod in placed}
     promised: dict[str, Message] = {}
     for kind, placements in (("assumed", assumed), ("nominated", queue.nominator.nominations)):
         for pod in sorted(placements):

@@ -94,12 +94,13 @@ def test_bad_requests_name_their_cause(server):
         (http.get(route, params={"step": "Lunch"}), 400, "its steps are Pop, PreFilter"),
         (http.get(f"{cluster.path}/decisions/{10**30}/story"), 404, "has no decision"),
         (http.get(route.replace(cluster.name, "empty")), 404, "has no decision"),
+        (http.get(route, params={"node": "a\0"}), 400, "NUL"),
         (set_breakpoint(cluster, "label", "a b"), 400, "as key=value"),
         (set_breakpoint(cluster, "weather"), 422, "kind"),
         (http.delete(f"{cluster.path}/breakpoints?kind=failure"), 404, "no breakpoint on next failure"),
     ]:
         assert (response.status_code, cause in response.json()["detail"]) == (status, True), response.text
-    assert http.get(route, params={"node": "\0<b>"}).json()["verdict"]["fate"] == "absent"
+    assert http.get(route, params={"node": "<b>"}).json()["verdict"]["fate"] == "absent"
 
 
 def test_a_slow_extender_shows_as_a_plugin_and_in_the_time(new_server):
@@ -111,7 +112,7 @@ def test_a_slow_extender_shows_as_a_plugin_and_in_the_time(new_server):
     try:
         service.answers = {"filter": refuse_a, "prioritize": [{"Host": "b", "Score": 2}, {"Host": "c", "Score": 7}]}
         config = server.file("config.yaml", service.configuration(nodeCacheCapable=True, weight=2))
-        cluster = server.start("--name", "x", "--config", config).cluster("x")
+        cluster = server.start("--name", "x", "--config", config, "--allow-extender", service.url).cluster("x")
         cluster.apply(*map(node, "abc"), pod("web"))
         told = story(cluster, cluster.decided("web"))
     finally:

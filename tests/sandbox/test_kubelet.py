@@ -149,7 +149,7 @@ def test_under_disk_pressure_the_kubelet_refuses_even_a_pod_that_tolerates_it():
 def test_a_pod_over_its_own_storage_limit_goes_without_any_pressure():
     scratch = [{"name": "tmp", "emptyDir": {"sizeLimit": "1Gi"}}]
     cluster = Cluster(
-        machine(),
+        machine({"pods": "9"}),
         using("logs", None, "ephemeral-storage=3Gi", requests={"ephemeral-storage": "2Gi"}),
         using("cache", None, "emptyDir.tmp=2Gi", volumes=scratch),
         using("tidy", None, "emptyDir.tmp=1Gi", volumes=scratch),
@@ -159,6 +159,6 @@ def test_a_pod_over_its_own_storage_limit_goes_without_any_pressure():
 
 def test_a_run_that_never_settles_stops_at_its_bound_and_says_so(monkeypatch):
     monkeypatch.setattr("scheduler_core.clusters.sandbox.simulation.STEPS_AT_LEAST", 300)
-    run = simulate(Cluster(machine(), workload("Deployment", "leak", notes={"usage": "memory=9Gi"})).sandbox)
+    run = simulate(Cluster(machine({"pods": "9"}), workload("Deployment", "leak", notes={"usage": "memory=9Gi"})).sandbox)
     assert run.stopped.startswith("The run did not settle, and was stopped at its bound of 500 steps")
     assert "default/leak-" in run.stopped
