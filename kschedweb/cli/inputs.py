@@ -42,6 +42,7 @@ def load_input(
     # Loading makes many objects and no garbage, so looking for any would only take time.
     gc.disable()
     sandbox = Sandbox(config, seed=seed, now=float(int(time.time())))
+    sandbox.let_taints_stand()
     plan = sandbox.apply(bundle := read_input(files, nodes, node_size))
     gc.freeze()
     gc.enable()

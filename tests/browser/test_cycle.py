@@ -5,10 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.debugger.shop import TO_A_NODE, alike_pods, new_sandbox, shop, whole_decisions
+from tests.debugger.shop import MARKUP, TO_A_NODE, alike_pods, claimed, new_sandbox, shop, whole_decisions
 from tests.support.builders import node, pod
-
-MARKUP = "<script>document.title='ran'</script><img src=x>"
 
 
 @pytest.fixture(scope="module")
@@ -94,13 +92,11 @@ def test_a_saved_decision_stands_alone(server, decided, open_page, tmp_path):
 
 
 def test_markup_stays_text(server, open_page):
-    # Admission refuses such a name or label, so the markup comes in a dump's object and in the URL.
-    dumped = pod("web", nodeSelector={"disk": MARKUP})
-    dumped["metadata"]["uid"] = "0b1c6e0e-6f0a-4f0e-9d55-3c3f6f3a1a11"
-    cluster = new_sandbox(server, node("a"), dumped)
+    # No name or label can hold markup, but a claim's name in a pod can.
+    cluster = new_sandbox(server, node("a"), pod("web", volumes=[claimed(MARKUP)]))
     address = f"/clusters/{cluster.name}/decisions/{cluster.decided('web', 'unschedulable')['id']}/"
     page = open_page(server, address)
-    expect(page.locator("#funnel")).to_contain_text(f"needs disk={MARKUP}")
+    expect(page.locator("h1")).to_contain_text(MARKUP)
     page.locator("#node").fill(MARKUP)
     page.keyboard.press("Enter")
     expect(page.locator("#verdict h3")).to_have_text(MARKUP)

@@ -7,6 +7,11 @@ from tests.support.programs import until
 
 TO_A_NODE = ["Pop", "PreFilter", "Filter", "Score", "Select", "Reserve", "Permit", "PreBind", "Bind"]
 SPREAD_BY_ZONE = {"maxSkew": 1, "topologyKey": "topology.kubernetes.io/zone", "whenUnsatisfiable": "DoNotSchedule"}
+MARKUP = "<script>document.title='ran'</script><img src=x>"
+
+
+def claimed(name):
+    return {"name": "data", "persistentVolumeClaim": {"claimName": name}}
 
 
 def priorities(*values):

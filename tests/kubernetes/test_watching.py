@@ -1,5 +1,6 @@
 """The view of a cluster, through a bad network, a forgetful server and a narrow role."""
 
+import re
 from contextlib import closing
 
 import msgspec
@@ -9,7 +10,7 @@ from scheduler_core.clusters.kubernetes import ObservedCluster, ScheduledCluster
 from scheduler_core.objects.node import Node
 from scheduler_core.objects.pod import Pod
 from scheduler_core.records import Cause
-from tests.kubernetes.clusters import QUICK, bound, compact, node, node_of, ours, pod, running
+from tests.kubernetes.clusters import QUICK, compact, node, node_of, ours, pod, running
 from tests.kubernetes.relay import Relay
 from tests.support.programs import until
 
@@ -64,20 +65,18 @@ def test_it_waits_out_a_server_that_says_too_many_requests(plane):
     limited = {"nominalConcurrencyShares": 0, "borrowingLimitPercent": 0, "limitResponse": {"type": "Reject"}}
     level = group | {"kind": "PriorityLevelConfiguration", "spec": {"type": "Limited", "limited": limited}}
     account = {"kind": "ServiceAccount", "serviceAccount": {"name": "ksched-schedule", "namespace": "ksched"}}
-    listing = {"verbs": ["list"], "apiGroups": [""], "resources": ["nodes"], "clusterScope": True}
+    # Even a level with no share serves one request at a time, and ksched lists all kinds at once.
+    listing = {"verbs": ["list"], "apiGroups": ["*"], "resources": ["*"], "clusterScope": True}
     rules = [{"subjects": [account], "resourceRules": [listing]}]
     flow = {"priorityLevelConfiguration": {"name": "none"}, "matchingPrecedence": 2, "rules": rules}
     schema = group | {"kind": "FlowSchema", "spec": flow}
     plane.create(level, schema, node("a"), ours("web"))
     try:
         until(lambda: plane.get(schema).get("status", {}).get("conditions"))
-        with running(ScheduledCluster, plane.scheduler, QUICK, "ksched", "stale") as run:
-            assert "429" in run.view["problem"]
-            until(lambda: names(run, Pod))
-            assert not run.decisions
-            assert not bound(plane)
-            plane.patch(schema, {"spec": {"priorityLevelConfiguration": {"name": "workload-low"}}})
+        with running(ScheduledCluster, plane.scheduler, QUICK, "ksched") as run:
             assert node_of(plane, "web") == "a"
+            assert run.decided("web").attempt == 1  # Not tried before the nodes were listed.
+        assert re.search(r'rejected_requests_total{flow_schema="none".*} [1-9]', plane.call("GET", "/metrics"))
     finally:
         plane.delete(schema)
         plane.delete(level)

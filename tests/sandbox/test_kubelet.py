@@ -159,6 +159,8 @@ def test_a_pod_over_its_own_storage_limit_goes_without_any_pressure():
 
 def test_a_run_that_never_settles_stops_at_its_bound_and_says_so(monkeypatch):
     monkeypatch.setattr("scheduler_core.clusters.sandbox.simulation.STEPS_AT_LEAST", 300)
-    run = simulate(Cluster(machine({"pods": "9"}), workload("Deployment", "leak", notes={"usage": "memory=9Gi"})).sandbox)
+    run = simulate(
+        Cluster(machine({"pods": "9"}), workload("Deployment", "leak", notes={"usage": "memory=9Gi"})).sandbox
+    )
     assert run.stopped.startswith("The run did not settle, and was stopped at its bound of 500 steps")
     assert "default/leak-" in run.stopped

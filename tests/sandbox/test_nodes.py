@@ -129,3 +129,8 @@ def test_evictions_slow_down_or_stop_when_many_nodes_fail(failed, times):
     for name in failed:
         cluster.sandbox.fail_node(name)
     assert [time for time, _, _ in cluster.until(9000).evictions()] == times
+
+
+def test_a_pod_that_was_running_before_the_sandbox_is_spared_by_its_nodes_taint():
+    running = pod("old", on="a", status={"startTime": "2026-01-01T00:00:00Z"})
+    assert Cluster(node("a", taints=EXPEL), running).until(600).homes() == ["a"]

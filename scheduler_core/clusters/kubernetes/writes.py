@@ -82,4 +82,9 @@ def _with_condition(live: Manifest, new: Condition) -> Manifest:
         return {}
     if old.get("status") != new.status:
         fields["lastTransitionTime"] = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-    return {"conditions": [{**fields, "observedGeneration": live["metadata"].get("generation")}]}
+    # Without an order, the API server would put a new condition first.
+    order = dict.fromkeys([*(each["type"] for each in live["status"].get("conditions", ())), new.type])
+    return {
+        "$setElementOrder/conditions": [{"type": kind} for kind in order],
+        "conditions": [{**fields, "observedGeneration": live["metadata"].get("generation")}],
+    }

@@ -83,6 +83,10 @@ class Sandbox:
         if extenders := self.scheduler.handle.extenders:
             extenders.may_bind = allowed
 
+    def let_taints_stand(self) -> None:
+        """From now on, a NoExecute taint that came with its node evicts nobody."""
+        self.controllers.taints.spares_later_pods = True
+
     def apply(self, bundle: Bundle) -> Plan:
         """All of it or, with an InputError, none."""
         self._end_idle_cycle()

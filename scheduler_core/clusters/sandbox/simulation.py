@@ -33,7 +33,7 @@ class Simulation:
 
 def simulate(sandbox: Sandbox, on_decision: Callable[[Decision], object] | None = None) -> Simulation:
     """A pod that does not fit gets a last attempt on the final state, as the periodic flush would give it."""
-    sandbox.controllers.taints.spares_later_pods = True  # The input's taints stand as given, and so do the placements.
+    sandbox.let_taints_stand()
     run = Run(sandbox, on_decision)
     started = perf_counter()
     run.settle()

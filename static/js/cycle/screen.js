@@ -44,7 +44,7 @@ function swap(fresh, picked) {
   old.replaceWith(fresh);
   if (focused) {
     const links = [...fresh.querySelectorAll("a")];
-    const twin = focused.id ? document.getElementById(focused.id) : links.find((link) => link.href === focused.href);
+    const twin = focused.id ? document.getElementById(focused.id) : links.find((link) => link.href === focused.href && link.text === focused.text);
     if (twin && focused.matches("input") && !picked) twin.value = focused.value;
     twin?.focus({ preventScroll: true });
   }

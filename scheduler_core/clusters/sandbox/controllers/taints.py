@@ -30,7 +30,7 @@ class TaintEviction:
         added, deadlines = state_of(node).tainted, [(math.inf, "")]
         created = pod.metadata.creation_timestamp.timestamp() if pod.metadata.creation_timestamp else -math.inf
         started = pod.status.start_time.timestamp() if pod.status.start_time else created
-        came_later = made_here(pod) and pod.status.start_time and not self.spares_later_pods
+        came_later = made_here(pod) and pod.status.start_time and started >= created and not self.spares_later_pods
         for taint in node.spec.taints if node else ():
             if taint.effect == "NoExecute" and (taint.key in added or came_later):
                 since = max(added.get(taint.key, started), started) if made_here(pod) else added[taint.key]
