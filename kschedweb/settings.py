@@ -107,6 +107,7 @@ INSTALLED_APPS = [
     "kschedweb.jobs",
     "kschedweb.dashboard",
     "kschedweb.debugger",
+    "kschedweb.pending",
     "django.contrib.admin",
     "django.contrib.auth",
     "django.contrib.contenttypes",

@@ -9,6 +9,7 @@ from kschedweb.access.views import Login, login_by_link
 from kschedweb.api.configz import configz
 from kschedweb.api.health import healthz, readyz
 from kschedweb.api.root import api
+from kschedweb.metrics.views import metrics
 
 admin.site.site_header = admin.site.site_title = "ksched"
 admin.site.index_title = "Administration"
@@ -19,6 +20,7 @@ urlpatterns = [
     path("healthz", healthz, name="healthz"),
     path("readyz", readyz, name="readyz"),
     path("configz", configz, name="configz"),
+    path("metrics", metrics, name="metrics"),
     path("login/", Login.as_view(), name="login"),
     path("login/link/", login_by_link, name="login-link"),
     path("login/oidc/", oidc.begin, name="oidc"),
@@ -28,4 +30,6 @@ urlpatterns = [
     path("admin/", admin.site.urls),
     path("", include("kschedweb.dashboard.urls")),
     path("", include("kschedweb.debugger.urls")),
+    path("", include("kschedweb.timeline.urls")),
+    path("", include("kschedweb.pending.urls")),
 ]

@@ -139,6 +139,7 @@ class Scheduler:
     def _attempt(self, pod: PodInfo, number: int, state: CycleState) -> Attempt:
         profile, now = pod.pod.spec.scheduler_name, self.clock.now
         decision = Decision(pod.key, pod.uid, profile, self._config_version, number, now, self.revision)
+        decision.workload = pod.pod.workload
         return Attempt(pod, state, decision, pod.pod.status.nominated_node_name)
 
     def _change(self, handler: Callable[[Any], None], subject: KubeObject | ObjectKey) -> None:

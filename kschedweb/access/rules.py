@@ -31,21 +31,16 @@ _FILTERED = Rule(Level.NAMESPACE_VIEWER, Level.OPERATOR)
 _IN_A_CLUSTER = Rule(Level.VIEWER, Level.OPERATOR)
 _ELSEWHERE = Rule(Level.SUPERUSER, Level.SUPERUSER)
 
-RULES = {
-    "home": _ANYBODY,
-    "logout": _ANYBODY,
-    "api:list_clusters": _ANYBODY,
-    "api:openapi-json": _ANYBODY,
-    "api:openapi-view": _ANYBODY,
-    "live": _FILTERED,
-    SOCKET: _FILTERED,
-    "api:get_cluster": _FILTERED,
-    "api:list_decisions": _FILTERED,
-    "api:get_decision": _FILTERED,
-    "api:get_story": _FILTERED,
-    "decision": _FILTERED,
-    "decision-export": _FILTERED,
-}
+_FOR_ANYBODY = """
+    home logout message metrics api:list_clusters api:explain_message api:openapi-json api:openapi-view
+"""
+_FOR_NAMESPACE_VIEWERS = f"""
+    {SOCKET} live pod node decision decision-export pending pending-groups diagnosis
+    history moment history-csv history-json
+    api:get_cluster api:list_decisions api:get_decision api:get_story api:list_pending api:get_diagnosis
+    api:get_moment api:list_disruptions
+"""
+RULES = dict.fromkeys(_FOR_ANYBODY.split(), _ANYBODY) | dict.fromkeys(_FOR_NAMESPACE_VIEWERS.split(), _FILTERED)
 
 _NEEDS = {
     Level.VIEWER: "a viewer who is not held to namespaces",

@@ -6,10 +6,11 @@ from django.http import HttpRequest
 from ninja import Field, Router, Schema
 
 from kschedweb.access.rights import rights_of
-from kschedweb.real.view import view_of
 from kschedweb.runtime.choices import Speed
 from kschedweb.runtime.commands import submit
 from kschedweb.runtime.models import Cluster, Command
+from kschedweb.runtime.view import view_of
+from scheduler_core.clusters.sandbox import NODE_ACTIONS
 from scheduler_core.errors import InputError, NotFoundError
 
 router = Router(tags=["clusters"])
@@ -58,9 +59,23 @@ class Statuses(Schema):
 
 
 class Order(Schema):
-    action: Literal["pause", "resume", "step-plugin", "step", "step-cycle", "speed", "retry"]
+    action: Literal[
+        "pause",
+        "resume",
+        "step-plugin",
+        "step",
+        "step-cycle",
+        "speed",
+        "retry",
+        "cordon",
+        "uncordon",
+        "drain",
+        "fail",
+        "recover",
+    ]
     speed: Speed | None = None
     pod: str | None = Field(None, pattern=r"^[!-~]+$", max_length=320, description="namespace/name, for `retry`")
+    node: str | None = Field(None, pattern=r"^[!-~]+$", max_length=253, description="For the last five actions")
 
 
 def cluster_named(name: str) -> Cluster:
@@ -99,6 +114,10 @@ def command_cluster(request: HttpRequest, name: str, order: Order) -> Cluster:
         if order.pod is None:
             raise InputError("the action retry needs `pod`, as namespace/name")
         submit(cluster, Command.Action.RETRY, author=author, pod=order.pod)
+    elif order.action in NODE_ACTIONS:
+        if order.node is None:
+            raise InputError(f"the action {order.action} needs `node`")
+        submit(cluster, Command.Action(order.action), author=author, node=order.node)
     elif order.action != "speed":
         submit(cluster, Command.Action(order.action), author=author)
     elif order.speed is None:

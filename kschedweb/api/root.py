@@ -9,7 +9,9 @@ from kschedweb.api import clusters, decisions, objects
 from kschedweb.api.errors import error_response
 from kschedweb.debugger import api as debugger
 from kschedweb.jobs import api as jobs
+from kschedweb.pending import api as pending
 from kschedweb.runtime.commands import CommandCrashedError, NoWorkerError, StoppedError
+from kschedweb.timeline import api as timeline
 from scheduler_core.errors import InputError, NotFoundError
 
 
@@ -27,7 +29,7 @@ api = NinjaAPI(
     # Left to itself, Swagger UI sends the address of the schema to a validator on the internet.
     docs=Swagger(settings={"validatorUrl": None}),
 )
-for module in (clusters, objects, decisions, jobs, debugger):
+for module in (clusters, objects, decisions, jobs, debugger, pending, timeline):
     api.add_router("", module.router)
 
 

@@ -7,10 +7,14 @@ from django.views.decorators.http import require_safe
 
 from kschedweb.dashboard.pages import cluster_for, render_page
 from kschedweb.dashboard.room import Tenant, room_of
+from kschedweb.dashboard.waterfall import waterfalls
 from kschedweb.history import frames, queries
+from kschedweb.history.disruptions import disruptions
 from kschedweb.history.models import Decision
+from kschedweb.history.search import Search, decisions
 from kschedweb.runtime.models import Cluster
 from scheduler_core import records
+from scheduler_core.clusters.sandbox.node_state import state_of
 from scheduler_core.objects.meta import ObjectKey
 from scheduler_core.objects.node import Node
 from scheduler_core.objects.pod import Pod
@@ -34,8 +38,8 @@ def node_page(request: HttpRequest, name: str, node_name: str) -> HttpResponse:
     known = current or queries.last_known_object(cluster, key)
     node = known if isinstance(known, Node) else None
     tenants = _tenants(cluster, node_name)
-    placed = queries.decisions(cluster, node=node_name, limit=ROWS_SHOWN)
-    victims = queries.victims_on(cluster, node_name, limit=ROWS_SHOWN)
+    placed = decisions(cluster, Search(node=node_name), limit=ROWS_SHOWN)
+    victims = disruptions(cluster, Search(node=node_name), limit=ROWS_SHOWN)
     if not (node or tenants or placed or victims):
         raise Http404(f"the cluster {name} has no node {node_name}, and its history names none")
 
@@ -50,7 +54,10 @@ def node_page(request: HttpRequest, name: str, node_name: str) -> HttpResponse:
         node=node,
         exists=current is not None,
         labels=sorted(node.metadata.labels.items()) if node else [],
+        state=state_of(node),
         room=room,
+        waterfalls=waterfalls(node, room) if node else [],
+        events=queries.node_events(cluster, node_name, limit=ROWS_SHOWN),
         columns=columns,
         tenants=[(tenant, [(each, tenant.requests.get(each, 0)) for each in columns]) for tenant in tenants],
         placed=placed,
@@ -77,7 +84,7 @@ def _tenants(cluster: Cluster, node: str) -> list[Tenant]:
 def _refusals(cluster: Cluster, node: str) -> list[Refusal]:
     """Of each pod, its latest refusal. Pods that then fitted nowhere come first, since they are why people look."""
     outcomes = (Outcome.UNSCHEDULABLE, Outcome.PREEMPTING, Outcome.SCHEDULED)
-    rows = [row for each in outcomes for row in queries.decisions(cluster, outcome=each, limit=DECISIONS_SEARCHED)]
+    rows = [row for each in outcomes for row in decisions(cluster, Search(outcome=each), limit=DECISIONS_SEARCHED)]
     found: dict[str, Refusal] = {}
     for row, record in queries.load_decisions(cluster, [row.pk for row in rows]):
         if row.pod not in found and (reasons := _objections(record, node)):

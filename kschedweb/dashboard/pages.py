@@ -5,9 +5,10 @@ from typing import Any
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from kschedweb.access.rights import rights_of
+from kschedweb.access.rights import Level, rights_of
 from kschedweb.api.clusters import cluster_seen_by
 from kschedweb.runtime.models import Cluster
+from kschedweb.runtime.view import view_of
 from scheduler_core.errors import NotFoundError
 
 
@@ -24,4 +25,6 @@ def visible_clusters(request: HttpRequest) -> list[Cluster]:
 
 
 def render_page(request: HttpRequest, cluster: Cluster, template: str, **context: Any) -> HttpResponse:
-    return render(request, template, {"cluster": cluster, **context})
+    may_operate = rights_of(request.user).on(cluster.name) >= Level.OPERATOR
+    rights = {"may_operate": may_operate, "may_edit": may_operate and cluster.mode == Cluster.Mode.SANDBOX}
+    return render(request, template, {"cluster": cluster, "view": view_of(cluster), **rights, **context})

@@ -7,7 +7,10 @@ from kschedweb.dashboard.life import life
 from kschedweb.dashboard.pages import cluster_for, render_page
 from kschedweb.dashboard.pod_rules import rules_of
 from kschedweb.history import queries
+from kschedweb.history.disruptions import disruptions
 from kschedweb.history.models import Transition
+from kschedweb.history.search import Search, decisions
+from kschedweb.sight import HIDDEN
 from scheduler_core.diagnosis import why_pending
 from scheduler_core.objects.meta import ObjectKey
 from scheduler_core.objects.pod import Pod
@@ -24,11 +27,13 @@ MOVES_SHOWN = 5 * ATTEMPTS_SHOWN + 5
 @require_safe
 def pod_page(request: HttpRequest, name: str, namespace: str, pod_name: str) -> HttpResponse:
     cluster, key = cluster_for(request, name), f"{namespace}/{pod_name}"
+    if not cluster.sight.sees(key):
+        raise Http404(f"the cluster {name} has no pod {key}, and its history names none")
     object_key = ObjectKey("Pod", namespace, pod_name)
     current = queries.current_object(cluster, object_key)
     known = current or queries.last_known_object(cluster, object_key)
     pod = known if isinstance(known, Pod) else None
-    rows = queries.decisions(cluster, pod=key, limit=ATTEMPTS_SHOWN + 1)
+    rows = decisions(cluster, Search(pod=key), limit=ATTEMPTS_SHOWN + 1)
     moves = queries.pod_transitions(cluster, key, limit=MOVES_SHOWN)
     preemption = queries.preempted_by(cluster, key)
     if not (pod or rows or moves or preemption):
@@ -43,7 +48,9 @@ def pod_page(request: HttpRequest, name: str, namespace: str, pod_name: str) -> 
     # A pod of this name may have lived before.
     latest = next((each for each in attempts if pod and each.record.uid == pod.metadata.uid), None)
     failure = latest if waits and latest and latest.record.outcome is not Outcome.SCHEDULED else None
-    preemptions = queries.decisions(cluster, pod=key, outcome=Outcome.PREEMPTING, limit=ATTEMPTS_SHOWN)
+    preemptions = decisions(cluster, Search(pod=key, outcome=Outcome.PREEMPTING), limit=ATTEMPTS_SHOWN)
+    condition = pod.status.condition("PodScheduled") if pod else None
+    evicted, losses = pod is None or pod.evicted, disruptions(cluster, Search(pod=key), limit=1)
     return render_page(
         request,
         cluster,
@@ -55,12 +62,14 @@ def pod_page(request: HttpRequest, name: str, namespace: str, pod_name: str) -> 
         waits=waits,
         failure=failure and failure.row,
         why=failure and why_pending(failure.record, requests),
-        condition=pod and pod.status.condition("PodScheduled"),
+        reported=cluster.sight.message(condition.message) if condition and condition.status == "False" else "",
+        eviction=next((each for each in losses if each.decision_id is None), None) if evicted else None,
         requests=sorted(requests.items()),
         rules=rules_of(pod) if pod else [],
         labels=sorted(pod.metadata.labels.items()) if pod else [],
         steps=life(moves, attempts, requests),
         cut=cut,
+        hidden=HIDDEN,
         preemption=preemption,
         is_victim=pod is None or pod.preempted or bool(moves and moves[0].cause == Event.PREEMPTED),
         victims=queries.victims_of(preemptions),

@@ -32,7 +32,7 @@ def insert(model: type[Model], columns: str, rows: Sequence[Sequence[Any]]) -> l
     return ids
 
 
-def execute_many(statement: str, rows: Sequence[Sequence[int]]) -> None:
+def execute_many(statement: str, rows: Sequence[Sequence[Any]]) -> None:
     if rows:
         with connection.cursor() as cursor:
             cursor.executemany(statement, rows)

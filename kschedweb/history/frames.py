@@ -16,13 +16,13 @@ SNAPSHOT_EVERY = 100
 TAIL = 1000
 
 
-def append(cluster_id: int, frame: Message) -> None:
-    bulk.insert(Frame, "cluster_id seq body", [(cluster_id, frame["seq"], encode(frame))])
+def append(cluster_id: int, frame: Message, progress: str) -> None:
+    bulk.insert(Frame, "cluster_id seq body progress", [(cluster_id, frame["seq"], encode(frame), progress)])
 
 
-def store_snapshot(cluster_id: int, snapshot: Message) -> None:
+def store_snapshot(cluster_id: int, snapshot: Message, progress: str) -> None:
     Snapshot.objects.filter(cluster=cluster_id).delete()
-    Snapshot.objects.create(cluster_id=cluster_id, seq=snapshot["seq"], body=encode(snapshot))
+    Snapshot.objects.create(cluster_id=cluster_id, seq=snapshot["seq"], body=encode(snapshot), progress=progress)
     Frame.objects.filter(cluster=cluster_id, seq__lte=snapshot["seq"] - TAIL).delete()
 
 

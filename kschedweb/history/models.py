@@ -36,6 +36,8 @@ class Decision(ClusterRow):
     time = models.DateTimeField()
     revision = models.BigIntegerField(help_text="The revision of the cluster's objects that the cycle saw.")
     pod = models.TextField()
+    namespace = models.TextField()
+    workload = models.TextField()
     outcome = models.CharField(max_length=16)
     node = models.TextField(blank=True)
     nominated_node = models.TextField(blank=True)
@@ -49,8 +51,12 @@ class Decision(ClusterRow):
     class Meta:
         indexes = (
             models.Index(fields=["cluster", "id"], name="decision_latest"),
+            models.Index(fields=["cluster", "time"], name="decision_by_time"),
             models.Index(fields=["cluster", "pod", "id"], name="decision_by_pod"),
-            models.Index(fields=["cluster", "node", "id"], name="decision_by_node"),
+            # The columns after the id let a search narrow further without opening the rows, which are large.
+            models.Index(fields=["cluster", "node", "id", "outcome", "workload", "namespace"], name="decision_by_node"),
+            models.Index(fields=["cluster", "workload", "id", "outcome"], name="decision_by_workload"),
+            models.Index(fields=["cluster", "namespace", "id", "outcome"], name="decision_by_namespace"),
             models.Index(fields=["cluster", "outcome", "id"], name="decision_by_outcome"),
         )
 
@@ -61,6 +67,19 @@ class Decision(ClusterRow):
         return f"{self.cluster.get_absolute_url()}decisions/{self.pk}/"
 
 
+class Rejection(ClusterRow):
+    """A plugin that turned the pod away, in an attempt that found no node."""
+
+    decision = models.ForeignKey(Decision, on_delete=models.DO_NOTHING, related_name="rejections")
+    plugin = models.TextField()
+
+    class Meta:
+        indexes = (models.Index(fields=["cluster", "plugin", "decision"], name="rejection_by_plugin"),)
+
+    def __str__(self) -> str:
+        return self.plugin
+
+
 class Victim(ClusterRow):
     decision = models.ForeignKey(Decision, on_delete=models.DO_NOTHING, related_name="victims")
     pod = models.TextField()
@@ -68,12 +87,34 @@ class Victim(ClusterRow):
 
     class Meta:
         indexes = (
+            models.Index(fields=["cluster", "id"], name="victim_latest"),
             models.Index(fields=["cluster", "pod", "id"], name="victim_by_pod"),
             models.Index(fields=["cluster", "node", "id"], name="victim_by_node"),
         )
 
     def __str__(self) -> str:
         return f"{self.pod} on {self.node}"
+
+
+class NodeEvent(ClusterRow):
+    """Something that happened to a simulated node. One that names a pod is that pod's eviction."""
+
+    seq = models.BigIntegerField("frame")
+    time = models.DateTimeField()
+    node = models.TextField()
+    pod = models.TextField(blank=True)
+    reason = models.TextField()
+    message = models.TextField()
+
+    class Meta:
+        indexes = (
+            models.Index(fields=["cluster", "id"], name="event_latest"),
+            models.Index(fields=["cluster", "pod", "id"], name="event_by_pod"),
+            models.Index(fields=["cluster", "node", "id"], name="event_by_node"),
+        )
+
+    def __str__(self) -> str:
+        return f"{self.reason} on {self.node}"
 
 
 class Transition(ClusterRow):
@@ -122,13 +163,15 @@ class ObjectVersion(ClusterRow):
 
 
 class WaitingPod(ClusterRow):
-    """A pod's place in the queue, kept for a restart."""
+    """A pod's place in the queue at each frame f with `since <= f < until`, for a restart or a fork."""
 
     pod = models.TextField()
+    since = models.BigIntegerField()
+    until = models.BigIntegerField(null=True, blank=True)
     entry = models.BinaryField()
 
     class Meta:
-        constraints = (models.UniqueConstraint(fields=["cluster", "pod"], name="waiting_once"),)
+        indexes = (models.Index(fields=["cluster", "until"], name="waiting_by_end"),)
 
     def __str__(self) -> str:
         return self.pod
@@ -139,6 +182,7 @@ class Frame(ClusterRow):
 
     seq = models.BigIntegerField()
     body = models.TextField()
+    progress = models.TextField()
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=["cluster", "seq"], name="frame_once"),)
@@ -152,9 +196,43 @@ class Snapshot(ClusterRow):
 
     seq = models.BigIntegerField()
     body = models.TextField()
+    progress = models.TextField()
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=["cluster"], name="snapshot_once"),)
 
     def __str__(self) -> str:
         return f"snapshot at frame {self.seq}"
+
+
+class Reel(ClusterRow):
+    """A former snapshot and the frames up to the next, compressed: what the Live screen showed at each moment."""
+
+    seq = models.BigIntegerField("first frame")
+    time = models.DateTimeField()
+    revision = models.BigIntegerField()
+    written = models.BigIntegerField(help_text="About how many bytes of history the cluster had written by its end.")
+    body = models.BinaryField()
+
+    class Meta:
+        indexes = (
+            models.Index(fields=["cluster", "seq"], name="reel_by_frame"),
+            models.Index(fields=["cluster", "time"], name="reel_by_time"),
+        )
+
+    def __str__(self) -> str:
+        return f"frames from {self.seq}"
+
+
+class Tally(ClusterRow):
+    """What happened in one second, minute or hour. The one with a span of 0 holds the metrics of all time."""
+
+    span = models.IntegerField()
+    start = models.BigIntegerField(help_text="In seconds since 1970.")
+    body = models.TextField()
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["cluster", "span", "start"], name="tally_once"),)
+
+    def __str__(self) -> str:
+        return f"{self.span} s from {self.start}"

@@ -33,12 +33,12 @@ class ObjectWriter:
             self._last_ordinal = ordinal
         return objects
 
-    def write(self, changes: Sequence[ObjectChange]) -> None:
+    def write(self, changes: Sequence[ObjectChange]) -> int:
+        """Returns the bytes of the versions."""
         # In batches, so that a large import is never in memory a second time as JSON.
-        for batch in bulk.batches(changes):
-            self._write(batch)
+        return sum(self._write(batch) for batch in bulk.batches(changes))
 
-    def _write(self, changes: Sequence[ObjectChange]) -> None:
+    def _write(self, changes: Sequence[ObjectChange]) -> int:
         # A version that is replaced within this batch is inserted with its end, rather than updated afterwards.
         ends: list[int | None] = []
         following: dict[ObjectKey, int] = {}
@@ -69,3 +69,4 @@ class ObjectWriter:
         for open_key, row_id in zip(still_open, ids, strict=True):
             if open_key is not None:
                 self._open[open_key] = OpenVersion(row_id, ordinals[open_key])
+        return sum(len(row[-1]) for row in rows)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from django.db.models import Q, QuerySet
 
 from kschedweb.history import node_lists
-from kschedweb.history.models import Decision, NodeList, ObjectVersion, Transition, Victim
+from kschedweb.history.models import Decision, NodeEvent, NodeList, ObjectVersion, Transition, Victim
 from kschedweb.runtime.models import Cluster
 from scheduler_core import records
 from scheduler_core.objects.kinds import decode_object
@@ -36,42 +36,26 @@ def load_decisions(cluster: Cluster, decision_ids: Iterable[int]) -> list[WholeD
     names = {node_list.pk: node_lists.names_of(node_list) for node_list in lists}
     # A capped history may have dropped a row's list since the row was read.
     kept = [row for row in rows if row.node_list_id in names]
-    return [WholeDecision(row, records.decode_decision(bytes(row.record), names[row.node_list_id])) for row in kept]
-
-
-def decisions(
-    cluster: Cluster, *, pod: str = "", node: str = "", outcome: str = "", before: int | None = None, limit: int = 100
-) -> list[Decision]:
-    """Newest first, without their records. `pod` is `namespace/name`; `before` is a decision's id."""
-    wanted = {"pod": pod, "node": node, "outcome": outcome, "pk__lt": before}
-    rows = _summaries(cluster).filter(**{name: value for name, value in wanted.items() if value not in ("", None)})
-    return [shown(cluster, row) for row in rows.filter(in_sight(cluster)).order_by("-pk")[:limit]]
-
-
-def node_decisions(cluster: Cluster, node: str, *, limit: int = 100) -> list[Decision]:
-    """Those that placed a pod on the node or preempted there, newest first."""
-    victims = Victim.objects.filter(cluster=cluster, node=node).order_by("-pk")
-    preemptions = _summaries(cluster).filter(pk__in=list(victims.values_list("decision", flat=True)[:limit]))
-    found = [*decisions(cluster, node=node, limit=limit), *preemptions]
-    return sorted(found, key=lambda row: row.pk, reverse=True)[:limit]
+    whole = [(row, records.decode_decision(bytes(row.record), names[row.node_list_id])) for row in kept]
+    return [WholeDecision(shown(cluster, row), cluster.sight.decision(record)) for row, record in whole]
 
 
 def preempted_by(cluster: Cluster, pod: str) -> Decision | None:
     """The latest decision that made a victim of a pod of this name."""
     victims = Victim.objects.filter(cluster=cluster, pod=pod).order_by("-pk")
     decision_id = victims.values_list("decision", flat=True).first()
-    return None if decision_id is None else _summaries(cluster).filter(pk=decision_id).first()
-
-
-def victims_on(cluster: Cluster, node: str, *, limit: int = 100) -> list[Victim]:
-    """Newest first, each with its decision, less the record."""
-    victims = Victim.objects.filter(cluster=cluster, node=node).select_related("decision").defer("decision__record")
-    return list(victims.order_by("-pk")[:limit])
+    row = Decision.objects.filter(pk=decision_id).defer("record").first() if decision_id else None
+    return row and shown(cluster, row)
 
 
 def victims_of(decisions: Iterable[Decision]) -> list[Victim]:
     """Newest first."""
     return list(Victim.objects.filter(decision__in=[row.pk for row in decisions]).order_by("-pk"))
+
+
+def node_events(cluster: Cluster, node: str, *, limit: int) -> list[NodeEvent]:
+    """Newest first, without the evictions."""
+    return list(NodeEvent.objects.filter(cluster=cluster, node=node, pod="").order_by("-pk")[:limit])
 
 
 def pod_transitions(cluster: Cluster, pod: str, *, limit: int = 200) -> list[Transition]:
@@ -92,7 +76,7 @@ def last_known_object(cluster: Cluster, key: ObjectKey) -> KubeObject | None:
 
 def object_at(cluster: Cluster, key: ObjectKey, revision: int) -> KubeObject | None:
     """As a decision with this `revision` saw it."""
-    version = _versions(cluster, key).filter(_standing_at(revision)).first()
+    version = _versions(cluster, key).filter(standing_at(revision)).first()
     return _object_in(version) if version else None
 
 
@@ -100,7 +84,7 @@ def pods_on_node(cluster: Cluster, node: str, *, revision: int | None = None) ->
     """The pods bound to the node, now or at a revision, in the order of their creation."""
     if not node:
         return []
-    standing = Q(until=None) if revision is None else _standing_at(revision)
+    standing = Q(until=None) if revision is None else standing_at(revision)
     versions = ObjectVersion.objects.filter(standing, cluster=cluster, node=node).order_by("ordinal")
     return [pod for pod in map(_object_in, versions) if isinstance(pod, Pod)]
 
@@ -118,16 +102,13 @@ def shown(cluster: Cluster, row: Decision) -> Decision:
     return row
 
 
-def _summaries(cluster: Cluster) -> QuerySet[Decision]:
-    return Decision.objects.filter(cluster=cluster).defer("record")
-
-
 def _versions(cluster: Cluster, key: ObjectKey) -> QuerySet[ObjectVersion]:
     return ObjectVersion.objects.filter(cluster=cluster, **key._asdict()).order_by("-pk")
 
 
-def _standing_at(revision: int) -> Q:
-    return Q(since__lte=revision) & (Q(until=None) | Q(until__gt=revision))
+def standing_at(point: int) -> Q:
+    """For a table whose rows have `since` and `until`."""
+    return Q(since__lte=point) & (Q(until=None) | Q(until__gt=point))
 
 
 def _object_in(version: ObjectVersion) -> KubeObject:

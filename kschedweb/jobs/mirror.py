@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import msgspec
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, QuerySet
 
-from kschedweb.history.models import Decision, ObjectVersion
+from kschedweb.history.models import ObjectVersion
+from kschedweb.history.queries import standing_at
 from kschedweb.runtime.models import Cluster
 from scheduler_core.config import load_config
 from scheduler_core.environment import Clock
@@ -50,7 +51,7 @@ class Mirror:
         self.revision = revision
         self.config = load_config(cluster.config)
         self.scheduler = Scheduler(self.config, clock=Clock(time.time()))
-        self.scheduler.load(self._read(self._rows().filter(_standing_at(revision)), report))
+        self.scheduler.load(self._read(self._rows().filter(standing_at(revision)), report))
         self._forget_traces()
 
     def objects(self) -> list[KubeObject]:
@@ -70,7 +71,7 @@ class Mirror:
             gone = [ObjectKey(*key) for key in ended.values_list("kind", "namespace", "name").distinct()]
             # Ids rise with `since`, which has no index. The sum keeps the database from walking the cluster's index.
             newer = ObjectVersion.objects.alias(owner=F("cluster") + 0).filter(pk__gt=self._last_row, owner=cluster.pk)
-            come = newer.filter(_standing_at(revision), since__gt=origin)
+            come = newer.filter(standing_at(revision), since__gt=origin)
         else:
             gone = [key for key, version in self._versions.items() if version.since > revision]
             come = self._rows().filter(since__lte=revision, until__gt=revision, until__lte=origin)
@@ -87,7 +88,7 @@ class Mirror:
         self.revision, self.scheduler.clock.now = revision, time.time()
         self._forget_traces()
         # History that was pruned meanwhile may have held deletions that this copy never saw.
-        return revision < origin or origin >= _oldest_revision(cluster)
+        return revision < origin or origin >= cluster.oldest_revision
 
     def _rows(self) -> QuerySet[ObjectVersion]:
         return ObjectVersion.objects.filter(cluster=self._cluster_id)
@@ -113,21 +114,10 @@ class Mirror:
 def check_revision(cluster: Cluster, revision: int) -> None:
     if not 0 <= revision <= latest_revision(cluster):
         raise NotFoundError(f"the cluster {cluster.name} has not reached revision {revision}")
-    if revision < _oldest_revision(cluster):
+    if revision < cluster.oldest_revision:
         raise NotFoundError(f"the cluster {cluster.name} no longer has its history at revision {revision}")
-
-
-def _oldest_revision(cluster: Cluster) -> int:
-    """The first that is sure to be whole. Pruning keeps whatever the oldest decision saw."""
-    if not cluster.history_cap:
-        return 0
-    return Decision.objects.filter(cluster=cluster).order_by("pk").values_list("revision", flat=True).first() or 0
 
 
 def _identity(cluster: Cluster) -> object:
     """The fencing token rises when a cluster is reset, after which its revisions start again."""
     return cluster.fence, cluster.config
-
-
-def _standing_at(revision: int) -> Q:
-    return Q(since__lte=revision) & (Q(until=None) | Q(until__gt=revision))

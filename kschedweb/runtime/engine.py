@@ -15,7 +15,7 @@ from kschedweb.runtime.models import Cluster, Command
 from scheduler_core.clusters.breakpoints import Breakpoint
 from scheduler_core.clusters.kubernetes import AttachedCluster, ObservedCluster
 from scheduler_core.clusters.protocol import HostedCluster
-from scheduler_core.clusters.sandbox import Demo, Pace, Progress, Sandbox
+from scheduler_core.clusters.sandbox import NODE_ACTIONS, Demo, Pace, Progress, Sandbox
 from scheduler_core.clusters.stepper import Stepper
 from scheduler_core.config import load_config
 from scheduler_core.errors import InputError, NotFoundError
@@ -101,6 +101,8 @@ class Engine:
                 return {"summary": self._retry(command.arguments["pod"])}
             case Command.Action.SPEED:
                 self._set_speed(Speed(command.arguments["speed"]))
+            case _:
+                NODE_ACTIONS[command.action](self.sandbox, command.arguments["node"])
         return {}
 
     def status(self) -> dict[str, Any]:

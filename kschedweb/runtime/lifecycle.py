@@ -25,7 +25,7 @@ def reset(cluster: Cluster) -> None:
     retention.erase(cluster.pk)
     inputs.forget(cluster)
     blank = {"progress": None, "queues": empty_queues(), "step": None, "error": "", "ran_foreign_code": False}
-    Cluster.objects.filter(pk=cluster.pk).update(**blank)
+    Cluster.objects.filter(pk=cluster.pk).update(**blank, oldest_seq=0, oldest_revision=0)
 
 
 @transaction.atomic

@@ -2,13 +2,15 @@
 
 import uuid
 
-from django.core.validators import MinValueValidator, RegexValidator
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 from django.db.models.functions import Now
 from django.utils import timezone
 
 from kschedweb.runtime.choices import NAME_PATTERN, NAME_RULE, Speed
 from kschedweb.sight import WHOLE, Sight
+
+DEFAULT_KEEP_DAYS, DEFAULT_KEEP_MEGABYTES = 30, 10_000
 
 
 class WorkerQuerySet(models.QuerySet["Worker"]):
@@ -76,6 +78,20 @@ class Cluster(models.Model):
         validators=[MinValueValidator(1)],
         help_text="How many decisions to keep, with the transitions and objects of their time. Empty keeps all.",
     )
+    keep_days = models.FloatField(
+        null=True,
+        blank=True,
+        default=DEFAULT_KEEP_DAYS,
+        validators=[MinValueValidator(1e-5), MaxValueValidator(36500)],
+        help_text="History that is older is deleted. Empty keeps it.",
+    )
+    keep_megabytes = models.PositiveIntegerField(
+        null=True,
+        blank=True,
+        default=DEFAULT_KEEP_MEGABYTES,
+        validators=[MinValueValidator(1)],
+        help_text="About how large its history may grow before the oldest is deleted. Empty sets no bound.",
+    )
     # How to reach a real cluster. No credential is among these.
     kubeconfig = models.TextField(blank=True, help_text="The path of a kubeconfig on the worker's machine.")
     context = models.TextField(blank=True, help_text="A context of the kubeconfig. Empty takes its current one.")
@@ -102,6 +118,8 @@ class Cluster(models.Model):
     resumes_at = models.DateTimeField(null=True, blank=True, help_text="When a real cluster's pause ends by itself.")
     progress = models.BinaryField(null=True)
     seq = models.BigIntegerField("latest frame", default=0)
+    oldest_seq = models.BigIntegerField(default=0, help_text="History is whole from this frame on.")
+    oldest_revision = models.BigIntegerField(default=0)
     error = models.TextField(blank=True, help_text="Why the cluster last had to restart, until it runs well again.")
 
     holder = models.ForeignKey(Worker, null=True, blank=True, on_delete=models.SET_NULL, related_name="clusters")
@@ -162,6 +180,11 @@ class Command(models.Model):
         CLEAR_BREAK = "clear-break"
         SPEED = "speed"
         RETRY = "retry"
+        CORDON = "cordon"
+        UNCORDON = "uncordon"
+        DRAIN = "drain"
+        FAIL = "fail"
+        RECOVER = "recover"
 
     class State(models.TextChoices):
         OPEN = "open"

@@ -16,12 +16,14 @@ from kschedweb.debugger.paused import PausedCycleWriter
 from kschedweb.history import frames
 from kschedweb.history.recorder import Recorder
 from kschedweb.live.board import Board
+from kschedweb.metrics.meter import Meter
 from kschedweb.runtime import commands, nudges
 from kschedweb.runtime.attachment import Attendant
 from kschedweb.runtime.configuration import runs_foreign_code
 from kschedweb.runtime.engine import Engine
 from kschedweb.runtime.lease import Lease, LeaseLostError
 from kschedweb.runtime.models import Cluster, Command
+from kschedweb.runtime.pruner import Pruner
 from scheduler_core.clusters.kubernetes import AttachedCluster
 from scheduler_core.errors import InputError, KschedError, NotFoundError
 from scheduler_core.manifests import Bundle
@@ -53,7 +55,9 @@ class Runner:
         cluster = Cluster.objects.get(pk=lease.cluster_id)
         self._lease = lease
         self._seq = cluster.seq
-        self._recorder = Recorder(cluster)
+        self._recorder = Recorder(cluster.pk)
+        self._pruner = Pruner(cluster, lease, self._recorder)
+        self._meter = Meter(cluster.pk)
         self._paused_cycle = PausedCycleWriter(cluster.pk)
         self.engine = Engine(cluster, self._recorder.objects, self._recorder.waiting)
         hosted = self.engine.cluster
@@ -81,6 +85,7 @@ class Runner:
             started = time.monotonic()
             busy = self.tick(min(started - last_tick, LONGEST_ADVANCE_SECONDS))
             last_tick = started
+            self._pruner.tick()
             on_tick()
             if not busy:
                 nudged.wait(started + TICK_SECONDS - time.monotonic())
@@ -145,8 +150,10 @@ class Runner:
             return
         self._seq, self._status = self._seq + 1, status
         cluster_id, seq = self._lease.cluster_id, self._seq
-        with self._lease.transaction(seq=seq, progress=msgspec.json.encode(cluster.progress()), **status):
-            decision_ids = self._recorder.record(seq, journal, cluster.saved_entry)
+        progress = msgspec.json.encode(cluster.progress())
+        with self._lease.transaction(seq=seq, progress=progress, **status):
+            decision_ids = self._recorder.record(seq, journal, cluster.saved_entry, status["queues"])
+            self._meter.write(journal, cluster.scheduler)
             if (step := status["step"]) and cluster.last_step:
                 self._paused_cycle.write(
                     seq, cluster.last_step, step.get("plugin", ""), journal.decisions, decision_ids
@@ -154,10 +161,11 @@ class Runner:
             frame = self._board.frame(journal, decision_ids, paused=status["paused"], speed=status["speed"])
             # A new or reset cluster's first number has no frame: that gap gives every viewer a snapshot.
             if not self._needs_snapshot:
-                frames.append(cluster_id, frame | {"seq": seq, "step": step})
+                frames.append(cluster_id, frame | {"seq": seq, "step": step}, progress.decode())
             if self._needs_snapshot or seq % frames.SNAPSHOT_EVERY == 0:
                 snapshot = self._board.snapshot(paused=status["paused"], speed=status["speed"])
-                frames.store_snapshot(cluster_id, snapshot | {"seq": seq, "step": step})
+                self._recorder.archive_frames()
+                frames.store_snapshot(cluster_id, snapshot | {"seq": seq, "step": step}, progress.decode())
                 self._needs_snapshot = False
             connection.on_commit(lambda: nudges.send(nudges.Topic.FRAMES, cluster_id))
 

@@ -26,6 +26,7 @@ def decision_json(decision: Decision) -> dict[str, Any]:
         "scores": decision.ranked_scores(),
         "rejected": rejected,
         "preemption": decision.preemption and _preemption_json(decision.preemption),
+        "workload": decision.workload,
         "profile": decision.profile,
         "configVersion": decision.config_version,
         "attempt": decision.attempt,

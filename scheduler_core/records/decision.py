@@ -55,6 +55,7 @@ class Decision(RecordPart):
     preemption: Preemption | None = None
     timings: dict[Stage, float] = field(default_factory=dict)  # Seconds of work in each stage that ran, in order.
     observed: Observation | None = None  # Set where the decision was a real scheduler's.
+    workload: str = ""
 
     @property
     def node(self) -> str | None:

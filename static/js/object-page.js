@@ -1,6 +1,6 @@
-// The Pod and Node pages: they follow the cluster, and can delete their subject.
+// The Pod and Node pages: they follow the cluster, and can act on their subject.
 
-import { deleteObject } from "./shared/api.js";
+import { command, deleteObject } from "./shared/api.js";
 import { toast } from "./shared/dom.js";
 import { localizeTimes } from "./shared/format.js";
 import { follow } from "./shared/socket.js";
@@ -16,7 +16,7 @@ let resting = false;
 
 function concernsUs(message) {
   if (message.type === "snapshot" || message.sampled) return true;
-  if (kind === "Node") return Object.hasOwn(message.nodes, name) || message.decisions.length > 0;
+  if (kind === "Node") return Object.hasOwn(message.nodes, name) || message.decisions.length > 0 || !message.transitions.length;
   // A change to a pod that moves it nowhere, such as the start of its deletion, is a frame with no event.
   const events = [...message.transitions, ...message.decisions];
   return !events.length || events.some((event) => event.pod === name || event.victims?.includes(name));
@@ -31,10 +31,12 @@ async function swapParts() {
   const selection = getSelection();
   for (const part of document.querySelectorAll("[data-refresh]")) {
     const fresh = page.getElementById(part.id);
-    if (!fresh || fresh.isEqualNode(part)) continue;
+    // A part that was loaded later stays for as long as its version does.
+    if (!fresh || fresh.isEqualNode(part) || (part.dataset.version && part.dataset.version === fresh.dataset.version)) continue;
     if (part.matches(":has(a:focus-visible)") || (!selection.isCollapsed && selection.containsNode(part, true))) stale = true;
     else part.replaceWith(fresh);
   }
+  document.dispatchEvent(new Event("refreshed"));
 }
 
 async function refresh() {
@@ -56,6 +58,10 @@ follow((message) => {
 document.addEventListener("visibilitychange", refresh);
 
 document.addEventListener("click", ({ target }) => target.closest('[data-opens="confirm-delete"]') && confirmation.showModal());
+document.addEventListener("click", ({ target }) => {
+  const action = target.closest("[data-action]")?.dataset.action;
+  if (action) command(action, { [kind.toLowerCase()]: name }).catch((error) => toast(error.message, "bad"));
+});
 confirmation?.addEventListener("submit", () => {
   deleteObject(kind, name).then(
     ({ summary }) => toast(summary),

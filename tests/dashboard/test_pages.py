@@ -74,7 +74,7 @@ def test_a_victim_that_is_gone_names_its_preemptor_and_a_namesake_is_no_victim(n
     cluster.decided("vip")
     assert part(cluster, "pods/default/batch", "verdict").startswith("default/vip preempted it on a at ")
     assert "default/batch a #" in part(cluster, "pods/default/vip", "victims")
-    assert "default/batch for default/vip" in part(cluster, "nodes/a", "victims")
+    assert "default/batch preempted for default/vip" in part(cluster, "nodes/a", "victims")
 
     cluster.apply(pod("batch", "2"))
     cluster.decided("batch", "unschedulable")

@@ -6,11 +6,12 @@ from typing import Any
 from django import template
 from django.template import Context
 from django.templatetags.static import static
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 
 from kschedweb.dashboard import links
 from kschedweb.dashboard.pages import visible_clusters
 from kschedweb.history.models import Decision
+from scheduler_core.diagnosis.narration.words import duration
 from scheduler_core.objects.quantity import format_amount
 
 register = template.Library()
@@ -32,6 +33,8 @@ def node_url(context: Context, node: str) -> str:
 @register.simple_tag(takes_context=True)
 def pod_link(context: Context, pod: str) -> str:
     """`pod` is `namespace/name`."""
+    if pod and not context["cluster"].sight.sees(pod):
+        return "a pod of another namespace"
     return format_html('<a href="{}">{}</a>', pod_url(context, pod), pod) if pod else ""
 
 
@@ -99,6 +102,20 @@ def lane_name(lane: str) -> str:
 @register.filter
 def resource_name(resource: str) -> str:
     return _RESOURCES.get(resource, resource)
+
+
+@register.filter
+def took(seconds: float) -> str:
+    return duration(seconds)
+
+
+@register.filter
+def code_spans(text: str) -> str:
+    """Sets what stands between backticks as code."""
+    parts = text.split("`")
+    return format_html_join("", "{}<code>{}</code>", zip(parts[::2], parts[1::2], strict=False)) + format_html(
+        "{}", parts[-1] if len(parts) % 2 else ""
+    )
 
 
 @register.filter

@@ -38,6 +38,8 @@ class Migration(migrations.Migration):
                     models.BigIntegerField(help_text="The revision of the cluster's objects that the cycle saw."),
                 ),
                 ("pod", models.TextField()),
+                ("namespace", models.TextField()),
+                ("workload", models.TextField()),
                 ("outcome", models.CharField(max_length=16)),
                 ("node", models.TextField(blank=True)),
                 ("nominated_node", models.TextField(blank=True)),
@@ -92,10 +94,76 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Reel",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("seq", models.BigIntegerField(verbose_name="first frame")),
+                ("time", models.DateTimeField()),
+                ("revision", models.BigIntegerField()),
+                (
+                    "written",
+                    models.BigIntegerField(
+                        help_text="About how many bytes of history the cluster had written by its end."
+                    ),
+                ),
+                ("body", models.BinaryField()),
+                (
+                    "cluster",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="runtime.cluster",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Rejection",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("plugin", models.TextField()),
+                (
+                    "cluster",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="runtime.cluster",
+                    ),
+                ),
+                (
+                    "decision",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.DO_NOTHING, related_name="rejections", to="history.decision"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Snapshot",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("seq", models.BigIntegerField()),
+                ("body", models.TextField()),
+                ("progress", models.TextField()),
+                (
+                    "cluster",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="runtime.cluster",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Tally",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("span", models.IntegerField()),
+                ("start", models.BigIntegerField(help_text="In seconds since 1970.")),
                 ("body", models.TextField()),
                 (
                     "cluster",
@@ -159,6 +227,8 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("pod", models.TextField()),
+                ("since", models.BigIntegerField()),
+                ("until", models.BigIntegerField(blank=True, null=True)),
                 ("entry", models.BinaryField()),
                 (
                     "cluster",
@@ -177,6 +247,7 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("seq", models.BigIntegerField()),
                 ("body", models.TextField()),
+                ("progress", models.TextField()),
                 (
                     "cluster",
                     models.ForeignKey(
@@ -191,6 +262,34 @@ class Migration(migrations.Migration):
                 "constraints": [models.UniqueConstraint(fields=("cluster", "seq"), name="frame_once")],
             },
         ),
+        migrations.CreateModel(
+            name="NodeEvent",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("seq", models.BigIntegerField(verbose_name="frame")),
+                ("time", models.DateTimeField()),
+                ("node", models.TextField()),
+                ("pod", models.TextField(blank=True)),
+                ("reason", models.TextField()),
+                ("message", models.TextField()),
+                (
+                    "cluster",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="runtime.cluster",
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [
+                    models.Index(fields=["cluster", "id"], name="event_latest"),
+                    models.Index(fields=["cluster", "pod", "id"], name="event_by_pod"),
+                    models.Index(fields=["cluster", "node", "id"], name="event_by_node"),
+                ],
+            },
+        ),
         migrations.AddConstraint(
             model_name="nodelist",
             constraint=models.UniqueConstraint(fields=("cluster", "digest"), name="node_list_once"),
@@ -201,11 +300,25 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="decision",
+            index=models.Index(fields=["cluster", "time"], name="decision_by_time"),
+        ),
+        migrations.AddIndex(
+            model_name="decision",
             index=models.Index(fields=["cluster", "pod", "id"], name="decision_by_pod"),
         ),
         migrations.AddIndex(
             model_name="decision",
-            index=models.Index(fields=["cluster", "node", "id"], name="decision_by_node"),
+            index=models.Index(
+                fields=["cluster", "node", "id", "outcome", "workload", "namespace"], name="decision_by_node"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="decision",
+            index=models.Index(fields=["cluster", "workload", "id", "outcome"], name="decision_by_workload"),
+        ),
+        migrations.AddIndex(
+            model_name="decision",
+            index=models.Index(fields=["cluster", "namespace", "id", "outcome"], name="decision_by_namespace"),
         ),
         migrations.AddIndex(
             model_name="decision",
@@ -223,9 +336,25 @@ class Migration(migrations.Migration):
             model_name="objectversion",
             index=models.Index(fields=["cluster", "node", "until"], name="version_by_node"),
         ),
+        migrations.AddIndex(
+            model_name="reel",
+            index=models.Index(fields=["cluster", "seq"], name="reel_by_frame"),
+        ),
+        migrations.AddIndex(
+            model_name="reel",
+            index=models.Index(fields=["cluster", "time"], name="reel_by_time"),
+        ),
+        migrations.AddIndex(
+            model_name="rejection",
+            index=models.Index(fields=["cluster", "plugin", "decision"], name="rejection_by_plugin"),
+        ),
         migrations.AddConstraint(
             model_name="snapshot",
             constraint=models.UniqueConstraint(fields=("cluster",), name="snapshot_once"),
+        ),
+        migrations.AddConstraint(
+            model_name="tally",
+            constraint=models.UniqueConstraint(fields=("cluster", "span", "start"), name="tally_once"),
         ),
         migrations.AddIndex(
             model_name="transition",
@@ -237,14 +366,18 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="victim",
+            index=models.Index(fields=["cluster", "id"], name="victim_latest"),
+        ),
+        migrations.AddIndex(
+            model_name="victim",
             index=models.Index(fields=["cluster", "pod", "id"], name="victim_by_pod"),
         ),
         migrations.AddIndex(
             model_name="victim",
             index=models.Index(fields=["cluster", "node", "id"], name="victim_by_node"),
         ),
-        migrations.AddConstraint(
+        migrations.AddIndex(
             model_name="waitingpod",
-            constraint=models.UniqueConstraint(fields=("cluster", "pod"), name="waiting_once"),
+            index=models.Index(fields=["cluster", "until"], name="waiting_by_end"),
         ),
     ]

@@ -3,7 +3,18 @@
 from scheduler_core.clusters.sandbox.demo import Demo
 from scheduler_core.clusters.sandbox.journal import Journal, NodeEvent, ObjectChange, Progress
 from scheduler_core.clusters.sandbox.pace import Pace
-from scheduler_core.clusters.sandbox.sandbox import Sandbox
+from scheduler_core.clusters.sandbox.sandbox import NODE_ACTIONS, Sandbox
 from scheduler_core.clusters.sandbox.simulation import Simulation, simulate
 
-__all__ = ["Demo", "Journal", "NodeEvent", "ObjectChange", "Pace", "Progress", "Sandbox", "Simulation", "simulate"]
+__all__ = [
+    "NODE_ACTIONS",
+    "Demo",
+    "Journal",
+    "NodeEvent",
+    "ObjectChange",
+    "Pace",
+    "Progress",
+    "Sandbox",
+    "Simulation",
+    "simulate",
+]

@@ -247,3 +247,12 @@ class Sandbox:
         return min(
             self.control_plane.agenda.next_time, self.scheduler.next_expiry, self.scheduler.queue.next_backoff_flush
         )
+
+
+NODE_ACTIONS: dict[str, Callable[[Sandbox, str], None]] = {
+    "cordon": Sandbox.cordon,
+    "uncordon": Sandbox.uncordon,
+    "drain": Sandbox.drain_node,
+    "fail": Sandbox.fail_node,
+    "recover": Sandbox.recover_node,
+}

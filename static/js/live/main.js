@@ -1,81 +1,18 @@
-// The Live screen. Messages only change the state; drawing happens in an animation frame, at a bounded rate.
+// The Live screen, fed by its WebSocket.
 
 import { follow } from "../shared/socket.js";
-import { calibrate, serverNow, simulatedNow } from "./clock.js";
+import { calibrate } from "./clock.js";
 import { Connection } from "./connection.js";
-import { drawControls } from "./controls.js";
 import { wireDialogs } from "./dialogs.js";
-import { DecisionFeed, PendingFeed } from "./feeds.js";
-import { drawFigures } from "./figures.js";
-import { Lanes } from "./lanes.js";
-import { NodeMap } from "./map/map.js";
-import { News } from "./news.js";
-import { BestNodes } from "./scores.js";
-import { fold } from "./state.js";
-
-// Nobody reads names that change faster than this.
-const BUSY_DRAW_MS = 250;
-// The countdown shows tenths of a second.
-const TICK_MS = 100;
-// Animations make sense only of what has just happened.
-const STALE_NEWS_MS = 2000;
-
-let state = null;
-let news = new News();
-let dirtySince = null;
-let drawnAt = -Infinity;
-let wasBusy = false;
-let frameAsked = false;
+import { currentState, hear } from "./screen.js";
 
 const connection = new Connection();
-const map = new NodeMap(document.getElementById("map"), invalidate);
-const lanes = new Lanes(document.getElementById("board"), map, invalidate);
-const feeds = [
-  new PendingFeed(document.getElementById("pending")),
-  new DecisionFeed(document.getElementById("decisions")),
-  new BestNodes(document.getElementById("best-nodes")),
-];
-
-function askForFrame() {
-  if (!frameAsked) requestAnimationFrame(draw);
-  frameAsked = true;
-}
-
-function invalidate() {
-  dirtySince ??= performance.now();
-  askForFrame();
-}
-
-function draw(now) {
-  frameAsked = false;
-  if (!state) return;
-  if (dirtySince !== null && (!(news.busy || wasBusy) || now - drawnAt >= BUSY_DRAW_MS)) {
-    news.fresh ||= now - dirtySince > STALE_NEWS_MS;
-    map.draw(state, news);
-    lanes.draw(state, news);
-    feeds.forEach((feed) => feed.draw(state, news));
-    drawControls(state);
-    [wasBusy, news, dirtySince, drawnAt] = [news.busy, new News(), null, now];
-  }
-  lanes.countDown(simulatedNow(state));
-  drawFigures(state, serverNow());
-}
 
 follow(
   (message) => {
     if (message.type === "change") calibrate(message);
-    news.note(state, message);
-    state = fold(state, message);
-    connection.heard(state);
-    invalidate();
+    connection.heard(hear(message));
   },
   (status) => connection.setSocket(status),
 );
-setInterval(askForFrame, TICK_MS);
-
-for (const { element } of feeds) {
-  for (const type of ["pointerenter", "pointerleave", "focusin", "focusout"]) element.addEventListener(type, invalidate);
-  element.addEventListener("pointerover", ({ target }) => map.point(target.closest("[data-node]")?.dataset.node));
-  element.addEventListener("pointerleave", () => map.point(null));
-}
-if (document.getElementById("import")) wireDialogs(() => state);
+if (document.getElementById("import")) wireDialogs(currentState);

@@ -1,0 +1,128 @@
+"""Searching decisions. Each search walks one index from the newest entry back, whatever the size of the table."""
+
+import heapq
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db import connection
+from django.db.models import Exists, F, OuterRef, QuerySet, TextField, Value
+from django.db.models.functions import Concat
+
+from kschedweb.history.models import ClusterRow, Decision, Rejection
+from kschedweb.history.queries import shown
+from kschedweb.runtime.models import Cluster
+from scheduler_core.records import Outcome
+
+# The first of these that a search names decides its index, which also holds the columns after it.
+_LEADERS = ("pod", "node", "workload", "namespace", "plugin", "outcome")
+MOST_VALUES = 2000
+# One index seek for each value, where DISTINCT would read every row.
+_VALUES = """
+    WITH RECURSIVE found(value, number) AS (
+        SELECT MIN({column}), 1 FROM {table} WHERE cluster_id = %s
+        UNION ALL
+        SELECT (SELECT MIN({column}) FROM {table} WHERE cluster_id = %s AND {column} > value), number + 1
+        FROM found WHERE value IS NOT NULL AND number < %s
+    ) SELECT value FROM found WHERE value IS NOT NULL
+"""
+
+
+@dataclass(frozen=True)
+class Search:
+    """A pod or a workload is `namespace/name`, or a name in any namespace. `plugin` is one that rejected the pod."""
+
+    pod: str = ""
+    namespace: str = ""
+    workload: str = ""
+    node: str = ""
+    outcome: str = ""
+    plugin: str = ""
+    since: datetime | None = None
+    until: datetime | None = None
+
+
+def decisions(cluster: Cluster, search: Search, *, before: int | None = None, limit: int = 100) -> list[Decision]:
+    """Newest first, without their records. `before` is a decision's id."""
+    ids = heapq.nlargest(limit, (each for walk in _walks(cluster, search, before) for each in walk[:limit]))
+    return [shown(cluster, row) for row in Decision.objects.filter(pk__in=ids).defer("record").order_by("-pk")]
+
+
+def namespaces(cluster: Cluster) -> list[str]:
+    visible = cluster.sight.namespaces
+    return _values(cluster, Decision, "namespace") if visible is None else sorted(visible)
+
+
+def plugins(cluster: Cluster) -> list[str]:
+    return _values(cluster, Rejection, "plugin")
+
+
+def _walks(cluster: Cluster, search: Search, before: int | None) -> Iterator[QuerySet[ClusterRow, int]]:
+    wanted = _wanted(cluster, search)
+    if (bounds := _id_bounds(cluster, search, before)) is None or not all(wanted.values()):
+        return
+    if search.plugin and (search.node or search.outcome == Outcome.SCHEDULED):
+        return  # Only a failed attempt has rejections, and it has no node.
+    leader = next((column for column in _LEADERS if column in wanted), "")
+    for value in wanted.get(leader, [""]):
+        yield _walk(cluster, wanted, leader, value, bounds)
+
+
+def _walk(
+    cluster: Cluster, wanted: dict[str, list[str]], leader: str, value: str, bounds: tuple[int, int]
+) -> QuerySet[ClusterRow, int]:
+    if leader == "plugin":
+        rejections = Rejection.objects.filter(cluster=cluster, plugin=value, decision__pk__range=bounds)
+        if "outcome" in wanted:
+            alike = Decision.objects.filter(cluster=cluster, outcome__in=wanted["outcome"], pk=OuterRef("decision"))
+            rejections = rejections.filter(Exists(alike))
+        return rejections.order_by("-decision_id").values_list("decision_id", flat=True)
+    rows = Decision.objects.filter(cluster=cluster, pk__range=bounds, **({leader: value} if leader else {}))
+    for column, values in wanted.items():
+        if column == "plugin":
+            rows = rows.filter(
+                Exists(Rejection.objects.filter(cluster=cluster, plugin=values[0], decision=OuterRef("pk")))
+            )
+        elif column != leader:
+            # As an expression, or the database might follow this column's index, and sort all that it finds there.
+            text = Concat(F(column), Value(""), output_field=TextField())
+            rows = rows.alias(**{f"its_{column}": text}).filter(**{f"its_{column}__in": values})
+    return rows.order_by("-pk").values_list("pk", flat=True)
+
+
+def _wanted(cluster: Cluster, search: Search) -> dict[str, list[str]]:
+    """The values that each column may have. A pod's or a workload's name implies its namespace."""
+    wanted = {column: [value] for column in ("node", "outcome", "plugin") if (value := getattr(search, column))}
+
+    def allowed() -> list[str]:
+        return (
+            [each for each in [search.namespace] if cluster.sight.sees(each)]
+            if search.namespace
+            else namespaces(cluster)
+        )
+
+    for column, name in (("pod", search.pod), ("workload", search.workload)):
+        if "/" in name:
+            in_place = cluster.sight.sees(name) and search.namespace in ("", name.partition("/")[0])
+            wanted[column] = [name] if in_place else []
+        elif name:
+            wanted[column] = [f"{namespace}/{name}" for namespace in allowed()]
+    if not (search.pod or search.workload) and (search.namespace or not cluster.sight.whole):
+        wanted["namespace"] = allowed()
+    return wanted
+
+
+def _id_bounds(cluster: Cluster, search: Search, before: int | None) -> tuple[int, int] | None:
+    """Ids rise with time. None where no decision lies in the period."""
+    rows = Decision.objects.filter(cluster=cluster).values_list("pk", flat=True)
+    lowest = rows.filter(time__gte=search.since).order_by("time", "pk").first() if search.since else 0
+    highest = rows.filter(time__lte=search.until).order_by("-time", "-pk").first() if search.until else 2**63 - 1
+    if lowest is None or highest is None:
+        return None
+    return lowest, highest if before is None else max(min(highest, before - 1), 0)
+
+
+def _values(cluster: Cluster, model: type[ClusterRow], column: str) -> list[str]:
+    with connection.cursor() as cursor:
+        cursor.execute(_VALUES.format(table=model._meta.db_table, column=column), [cluster.pk, cluster.pk, MOST_VALUES])
+        return [value for (value,) in cursor.fetchall()]

@@ -1,1 +1,0 @@
-"""What the pages say of a real cluster."""

@@ -1,0 +1,60 @@
+import time
+from datetime import timedelta
+
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+from django.views.decorators.http import require_safe
+
+from kschedweb.dashboard.causes import CAUSES
+from kschedweb.dashboard.pages import cluster_for, render_page
+from kschedweb.history import search
+from kschedweb.history.disruptions import disruptions
+from kschedweb.timeline.charts import charts, first_second
+from kschedweb.timeline.forms import SearchForm
+from scheduler_core.records import Outcome
+
+PAGE_ROWS = 50
+SHORTEST_CHART_SECONDS = 60
+_PERIODS = {"5 min": timedelta(minutes=5), "Hour": timedelta(hours=1), "Day": timedelta(1), "Week": timedelta(7)}
+
+
+@require_safe
+def history(request: HttpRequest, name: str) -> HttpResponse:
+    cluster, form, now = cluster_for(request, name), SearchForm(request.GET), timezone.now()
+    context = {
+        "form": form,
+        "outcomes": list(Outcome),
+        "namespaces": search.namespaces(cluster),
+        "plugins": search.plugins(cluster),
+        "periods": {label: f"{now - length:%Y-%m-%dT%H:%M:%SZ}" for label, length in _PERIODS.items()},
+    }
+    if not form.is_valid():
+        response = render_page(request, cluster, "timeline/history.html", **context)
+        response.status_code = 400
+        return response
+    wanted = form.search
+    until = (wanted.until or now).timestamp()
+    since = (
+        wanted.since.timestamp()
+        if wanted.since
+        else min(first_second(cluster) or until, until - SHORTEST_CHART_SECONDS)
+    )
+    context |= {
+        "search": wanted,
+        "searched": wanted != search.Search(),
+        "charts": charts(cluster, min(since, until), until),
+    }
+    if request.GET.get("view") == "disruptions":
+        context["disruptions"] = disruptions(cluster, wanted)
+    else:
+        rows = search.decisions(cluster, wanted, before=form.cleaned_data["before"], limit=PAGE_ROWS + 1)
+        context |= {"rows": rows[:PAGE_ROWS], "older": rows[-2].pk if len(rows) > PAGE_ROWS else None}
+    return render_page(request, cluster, "timeline/history.html", **context)
+
+
+@require_safe
+def moment(request: HttpRequest, name: str) -> HttpResponse:
+    """The browser reads `at` or `seq` from the URL, and asks the API."""
+    cluster, now = cluster_for(request, name), time.time()
+    overview = charts(cluster, min(first_second(cluster) or now, now), now)
+    return render_page(request, cluster, "timeline/moment.html", causes=CAUSES, charts=overview, past=True)
