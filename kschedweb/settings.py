@@ -108,6 +108,7 @@ INSTALLED_APPS = [
     "kschedweb.dashboard",
     "kschedweb.debugger",
     "kschedweb.pending",
+    "kschedweb.whatif",
     "django.contrib.admin",
     "django.contrib.auth",
     "django.contrib.contenttypes",

@@ -32,4 +32,5 @@ urlpatterns = [
     path("", include("kschedweb.debugger.urls")),
     path("", include("kschedweb.timeline.urls")),
     path("", include("kschedweb.pending.urls")),
+    path("", include("kschedweb.whatif.urls")),
 ]

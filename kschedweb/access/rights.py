@@ -3,6 +3,7 @@
 from enum import IntEnum
 from typing import NamedTuple
 
+from django.contrib.admin.models import ADDITION, LogEntry
 from django.contrib.auth.base_user import AbstractBaseUser
 from django.contrib.auth.models import AnonymousUser, User
 from django.db.models import Q, QuerySet
@@ -73,3 +74,11 @@ def rights_of(user: Person) -> Rights:
         user._rights = Rights(user)  # type: ignore[union-attr]
     rights: Rights = user._rights  # type: ignore[union-attr]
     return rights
+
+
+def adopt(user: Person, cluster: Cluster, how: str) -> None:
+    """Makes the user the admin of a cluster that they have just made, and puts that on record."""
+    if isinstance(user, User):
+        LogEntry.objects.log_actions(user.pk, [cluster], ADDITION, how)
+        if rights_of(user).on(None) < Level.ADMIN:
+            Grant.objects.create(user=user, cluster=cluster, role=Grant.Role.ADMIN)

@@ -32,7 +32,8 @@ _IN_A_CLUSTER = Rule(Level.VIEWER, Level.OPERATOR)
 _ELSEWHERE = Rule(Level.SUPERUSER, Level.SUPERUSER)
 
 _FOR_ANYBODY = """
-    home logout message metrics api:list_clusters api:explain_message api:openapi-json api:openapi-view
+    home logout message metrics gallery open-lesson
+    api:list_clusters api:explain_message api:openapi-json api:openapi-view
 """
 _FOR_NAMESPACE_VIEWERS = f"""
     {SOCKET} live pod node decision decision-export pending pending-groups diagnosis
@@ -41,6 +42,8 @@ _FOR_NAMESPACE_VIEWERS = f"""
     api:get_moment api:list_disruptions
 """
 RULES = dict.fromkeys(_FOR_ANYBODY.split(), _ANYBODY) | dict.fromkeys(_FOR_NAMESPACE_VIEWERS.split(), _FILTERED)
+# A question changes nothing. Only an operator may cancel somebody else's.
+RULES |= dict.fromkeys(("api:ask", "api:cancel_job"), Rule(Level.VIEWER, Level.VIEWER))
 
 _NEEDS = {
     Level.VIEWER: "a viewer who is not held to namespaces",

@@ -12,6 +12,7 @@ from kschedweb.jobs import api as jobs
 from kschedweb.pending import api as pending
 from kschedweb.runtime.commands import CommandCrashedError, NoWorkerError, StoppedError
 from kschedweb.timeline import api as timeline
+from kschedweb.whatif import api as whatif
 from scheduler_core.errors import InputError, NotFoundError
 
 
@@ -29,7 +30,7 @@ api = NinjaAPI(
     # Left to itself, Swagger UI sends the address of the schema to a validator on the internet.
     docs=Swagger(settings={"validatorUrl": None}),
 )
-for module in (clusters, objects, decisions, jobs, debugger, pending, timeline):
+for module in (clusters, objects, decisions, jobs, debugger, pending, timeline, whatif):
     api.add_router("", module.router)
 
 

@@ -6,7 +6,10 @@ import sys
 import typer
 
 from kschedweb.cli.explain import explain
+from kschedweb.cli.questions import capacity, compare, drain, fit, nodes_needed, resilience
+from kschedweb.cli.scenario import scenario
 from kschedweb.cli.simulate import simulate
+from kschedweb.cli.snapshot import snapshot
 from kschedweb.cli.up import up
 from scheduler_core.errors import InputError
 
@@ -18,8 +21,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (up, explain, simulate):
+for command in (up, explain, simulate, scenario, snapshot):
     app.command()(command)
+for command in (fit, capacity, drain, resilience, nodes_needed, compare):
+    app.command(rich_help_panel="What if")(command)
 
 
 def _show_version(asked: bool) -> None:

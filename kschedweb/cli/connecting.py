@@ -63,9 +63,12 @@ def kubectls_kubeconfig() -> str:
     return os.environ.get("KUBECONFIG") or "~/.kube/config"
 
 
-def chosen_connection(kubeconfig: str | None, context: str, in_cluster: bool) -> "Connection | None":
-    """None if no option asks for a real cluster."""
-    if kubeconfig is None and not context and not in_cluster:
+def chosen_connection(
+    kubeconfig: str | None, context: str, in_cluster: bool, *, or_kubectls: bool = False
+) -> "Connection | None":
+    """None if no option asks for a real cluster. With `or_kubectls`, being run as `kubectl ksched` asks for one."""
+    as_plugin = or_kubectls and Path(sys.argv[0]).stem == "kubectl-ksched"
+    if kubeconfig is None and not (context or in_cluster or as_plugin):
         return None
     from scheduler_core.clusters.kubernetes import Connection
 

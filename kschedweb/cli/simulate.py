@@ -9,53 +9,39 @@ from typing import Annotated
 import msgspec
 import typer
 
-from kschedweb.cli.configuration import (
-    AlgorithmProvider,
-    AllowExtender,
-    ConfigFile,
-    WithoutExtenders,
-    WithoutPlugin,
-    WriteConfigTo,
-    chosen_config,
-    with_extender_options,
-)
-from kschedweb.cli.inputs import Files, Format, Output, Seed, Strict, load_sandbox, print_json
-from kschedweb.cli.reading import Nodes, NodeSize
+from kschedweb.cli.inputs import Format, Output, Strict, print_json
+from kschedweb.cli.source import Source, with_source
 from scheduler_core.clusters import sandbox as sandboxes
 from scheduler_core.errors import InputError
 from scheduler_core.records import Decision, Outcome, decision_json
 
 
+@with_source
 def simulate(
-    files: Files,
-    nodes: Nodes = None,
-    node_size: NodeSize = "",
-    config: ConfigFile = None,
-    algorithm_provider: AlgorithmProvider = None,
-    without_plugin: WithoutPlugin = None,
-    allow_extender: AllowExtender = None,
-    without_extenders: WithoutExtenders = False,
-    write_config_to: WriteConfigTo = None,
+    source: Source,
     output: Output = Format.TABLE,
-    seed: Seed = 0,
     records: Annotated[Path | None, typer.Option(help="Write every decision to this file, one JSON a line.")] = None,
     strict: Strict = False,
 ) -> None:
     """Run the scheduler on a simulated clock until nothing more can happen."""
-    chosen = chosen_config(config, algorithm_provider, without_plugin)
-    chosen = with_extender_options(chosen, allow_extender, without_extenders)
-    sandbox = load_sandbox(files, chosen, seed, nodes, node_size)
-    sandbox.let_extenders_bind(True)
-    if any(extender.bind_verb for extender in chosen.extenders):
+    loaded = source.load()
+    sandbox = loaded.sandbox
+    # The pods of a real cluster must not be bound by a simulation.
+    sandbox.let_extenders_bind(loaded.given is not None)
+    if loaded.given is not None and any(extender.bind_verb for extender in sandbox.scheduler.config.extenders):
         print("warning: the extender's bindVerb is called, and may bind pods in its own cluster", file=sys.stderr)
-    with _writer(records) as write:
+    with record_writer(records) as write:
         run = sandboxes.simulate(sandbox, write)
+    if run.stopped:
+        print(f"warning: {run.stopped}", file=sys.stderr)
     if output is Format.JSON:
         print_json(
             {
                 "placements": run.placements,
                 "pending": {pod: decision.message for pod, decision in run.pending.items()},
                 "preempted": list(run.preempted),
+                "evicted": list(run.evicted),
+                "stopped": run.stopped or None,
                 "schedulingSeconds": run.scheduling_seconds,
             }
         )
@@ -68,7 +54,7 @@ def simulate(
 
 
 @contextmanager
-def _writer(path: Path | None) -> Iterator[Callable[[Decision], object] | None]:
+def record_writer(path: Path | None) -> Iterator[Callable[[Decision], object] | None]:
     if path is None:
         yield None
         return

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
@@ -12,6 +13,9 @@ from scheduler_core.diagnosis import why_pending
 from scheduler_core.objects.pod import Pod
 from scheduler_core.objects.requests import pod_requests
 from scheduler_core.objects.store import ObjectStore
+
+if TYPE_CHECKING:
+    from scheduler_core.whatif import Answer
 
 NAMES_SHOWN = 4
 ROWS_SHOWN = 200
@@ -32,8 +36,19 @@ def print_simulation(run: Simulation, objects: ObjectStore) -> None:
     )
     _print_rows(console, ("Pending", "Pods", "Why"), [(name, f"{n:,}", why) for (name, why), n in stuck.most_common()])
     _print_rows(console, ("Preempted", "By"), list(run.preempted.items()))
+    _print_rows(console, ("Evicted", "Why"), [(pod, event.message) for pod, event in run.evicted.items()])
     counts = f"{len(run.placements):,} placed, {len(run.pending):,} pending, {len(run.preempted):,} preempted"
     console.print(f"\n{counts}; {run.attempts:,} attempts in {run.scheduling_seconds:.2f} s.")
+
+
+def print_answer(answer: "Answer") -> None:
+    console = new_console()
+    for table in answer.tables:
+        console.print(f"\n{table.title}", style="bold", end="")
+        _print_rows(console, table.columns, table.rows)
+        if table.more:
+            console.print(f"and {table.more:,} more; -o json lists all")
+    console.print(f"\n{'✔' if answer.ok else '✘'} {answer.message}", style=f"bold {'green' if answer.ok else 'red'}")
 
 
 def _print_rows(console: Console, headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
@@ -42,7 +57,8 @@ def _print_rows(console: Console, headings: Sequence[str], rows: Sequence[Sequen
     table = new_table(*headings)
     for row in rows[:ROWS_SHOWN]:
         table.add_row(*row)
-    console.print("", table)
+    console.print()
+    console.print(table)
     if len(rows) > ROWS_SHOWN:
         console.print(f"and {len(rows) - ROWS_SHOWN:,} more; -o json lists all")
 

@@ -39,6 +39,9 @@ def up(
         typer.Option("-f", "--filename", help="A file, a folder or - to load into a sandbox cluster. Repeats."),
     ] = None,
     name: Annotated[str | None, typer.Option(help='The cluster to load or open; with -f, "sandbox".')] = None,
+    scenario: Annotated[
+        str | None, typer.Option(metavar="FILE|NAME", help="Play a scenario, from a file or from the gallery.")
+    ] = None,
     nodes: Nodes = None,
     node_size: NodeSize = "",
     config: ConfigFile = None,
@@ -80,11 +83,15 @@ def up(
     # Imported here, so that the other commands start without the host.
     from kschedweb.runtime.launcher import launch
     from kschedweb.runtime.wishes import Wishes
+    from scheduler_core.scenarios import open_scenario
 
     connection, replacing = chosen_connection(kubeconfig, context, in_cluster), replace_default_scheduler
     need_connection(connection, mode=mode, scheduler_name=scheduler_name, policy_configmap=policy_configmap)
     if connection and (files or node_size or nodes is not None):
         raise InputError("-f and --nodes load a sandbox, so they cannot go with a real cluster")
+    if scenario and (connection or files or config or algorithm_provider or nodes is not None):
+        raise InputError("a scenario brings its own cluster and configuration")
+    script = open_scenario(scenario) if scenario else None
     if replacing and mode is not RealMode.SCHEDULE:
         raise InputError("--replace-default-scheduler needs --mode schedule")
     from_cluster = config_in_cluster(connection, policy_configmap) if connection and policy_configmap else None
@@ -97,6 +104,7 @@ def up(
         chosen = named(chosen, scheduler_name)
     wishes = Wishes(
         name=name,
+        scenario=script,
         bundle=read_input(files or [], nodes, node_size) if files or node_size or nodes is not None else None,
         real=checked_cluster(connection, mode or RealMode.OBSERVE, scheduler_name, replacing) if connection else None,
         config=chosen.document if configured else None,

@@ -7,6 +7,7 @@ from django.views.decorators.http import require_safe
 from kschedweb.dashboard.causes import CAUSES
 from kschedweb.dashboard.pages import cluster_for, render_page, visible_clusters
 from kschedweb.runtime.choices import Speed
+from scheduler_core.scenarios.player import START
 
 
 @require_safe
@@ -19,4 +20,8 @@ def home(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def live(request: HttpRequest, name: str) -> HttpResponse:
-    return render_page(request, cluster_for(request, name), "dashboard/live.html", causes=CAUSES, speeds=list(Speed))
+    cluster = cluster_for(request, name)
+    script = cluster.script if cluster.sight.whole else None
+    lines = [(START + event.at, event.say) for event in script.events if event.say] if script else []
+    context = {"causes": CAUSES, "speeds": list(Speed), "scenario": script, "narration": sorted(lines)}
+    return render_page(request, cluster, "dashboard/live.html", **context)

@@ -5,7 +5,9 @@ from typing import Any
 
 from django.http import HttpRequest
 from ninja import Router, Schema
+from ninja.errors import HttpError
 
+from kschedweb.access.rights import Level, rights_of
 from kschedweb.api.clusters import cluster_named
 from kschedweb.jobs import client
 from kschedweb.jobs.models import Job
@@ -42,6 +44,8 @@ def get_job(request: HttpRequest, name: str, job_id: int) -> Job:
 def cancel_job(request: HttpRequest, name: str, job_id: int) -> Job:
     """A running job stops within a second or so. One that has ended stays as it is."""
     job = _job(request, name, job_id)
+    if job.author != request.user.get_username() and rights_of(request.user).on(name) < Level.OPERATOR:
+        raise HttpError(403, f"cancelling somebody else's job needs the role operator, on {name}")
     client.cancel(job)
     return client.refreshed(job)
 

@@ -29,7 +29,11 @@ class ClusterAdmin(admin.ModelAdmin[Cluster]):
     )
 
     def get_fieldsets(self, request: HttpRequest, obj: Cluster | None = None) -> Any:
-        return self.fieldsets if obj else [(None, {"fields": ("name", "speed", "assumed_pod_ttl", "history_cap")})]
+        return (
+            self.fieldsets
+            if obj
+            else [(None, {"fields": ("name", "speed", "assumed_pod_ttl", "history_cap", "keep_days")})]
+        )
 
     def get_readonly_fields(self, request: HttpRequest, obj: Cluster | None = None) -> Any:
         return self.readonly_fields if obj else ()

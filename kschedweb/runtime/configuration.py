@@ -3,11 +3,13 @@
 from typing import Any
 
 from django.db import transaction
+from msgspec.structs import replace
 
 from kschedweb.runtime import nudges
 from kschedweb.runtime.models import Cluster, ConfigVersion
 from scheduler_core.config import Config
 from scheduler_core.plugins import BUILT_IN
+from scheduler_core.scheduler import Scheduler
 
 Document = dict[str, Any] | None
 
@@ -27,6 +29,12 @@ def configure(cluster_id: int, document: Document, *, author: str, note: str = "
     Cluster.objects.filter(pk=cluster_id).update(config=document, config_number=number)
     transaction.on_commit(lambda: nudges.send(nudges.Topic.COMMANDS, cluster_id))
     return cluster.config_versions.create(number=number, document=document, author=author, note=note)
+
+
+def checked(config: Config) -> Config:
+    """Raises unless a scheduler can be made of it. Its extenders are judged by the worker, which calls them."""
+    Scheduler(replace(config, extenders=()))
+    return config
 
 
 def runs_foreign_code(config: Config) -> bool:

@@ -22,6 +22,8 @@ from scheduler_core.errors import InputError, NotFoundError
 from scheduler_core.manifests import Bundle, decode_bundle
 from scheduler_core.objects.meta import ObjectKey
 from scheduler_core.queue import Event, Lane
+from scheduler_core.scenarios import Player
+from scheduler_core.scenarios.player import START
 
 
 class Engine:
@@ -31,7 +33,8 @@ class Engine:
         if cluster.mode != Cluster.Mode.SANDBOX:
             self.cluster = attach(cluster, objects, waiting)
         elif cluster.progress is None:
-            self.cluster = Sandbox(config, seed=cluster.seed, now=time.time(), assumed_pod_ttl=ttl)
+            now = START if cluster.scenario else time.time()
+            self.cluster = Sandbox(config, seed=cluster.seed, now=now, assumed_pod_ttl=ttl)
         else:
             progress = msgspec.json.decode(cluster.progress, type=Progress)
             self.cluster = Sandbox.restore(
@@ -45,6 +48,8 @@ class Engine:
         )
         self._set_speed(Speed(cluster.speed))
         self._demo = Demo(self.sandbox) if cluster.is_demo else None
+        if cluster.script:
+            Player(cluster.script, self.sandbox)  # It lives on in the sandbox's agenda.
 
     @property
     def paused(self) -> bool:

@@ -1,10 +1,12 @@
 """Stopping, starting, emptying and deleting a cluster. None of these needs a worker."""
 
+import msgspec
 from django.db import transaction
 
 from kschedweb.history import retention
 from kschedweb.runtime import commands, inputs, lease
 from kschedweb.runtime.models import Cluster, Command, empty_queues
+from scheduler_core.scenarios import Scenario
 
 
 @transaction.atomic
@@ -26,6 +28,22 @@ def reset(cluster: Cluster) -> None:
     inputs.forget(cluster)
     blank = {"progress": None, "queues": empty_queues(), "step": None, "error": "", "ran_foreign_code": False}
     Cluster.objects.filter(pk=cluster.pk).update(**blank, oldest_seq=0, oldest_revision=0)
+
+
+@transaction.atomic
+def restart_with(cluster: Cluster, scenario: Scenario) -> None:
+    reset(cluster)
+    cluster.config_versions.all().delete()
+    Cluster.objects.filter(pk=cluster.pk).update(**settings_for(scenario), paused=False, stopped=False)
+
+
+def settings_for(scenario: Scenario) -> dict[str, object]:
+    return {
+        "scenario": msgspec.json.encode(scenario),
+        "config": scenario.config,
+        "seed": scenario.seed,
+        "speed": scenario.speed,
+    }
 
 
 @transaction.atomic

@@ -1,7 +1,11 @@
 """Clusters, the workers that hold them, and the commands that they are given."""
 
 import uuid
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
 
+import msgspec
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 from django.db.models.functions import Now
@@ -9,6 +13,7 @@ from django.utils import timezone
 
 from kschedweb.runtime.choices import NAME_PATTERN, NAME_RULE, Speed
 from kschedweb.sight import WHOLE, Sight
+from scheduler_core.scenarios.model import Scenario
 
 DEFAULT_KEEP_DAYS, DEFAULT_KEEP_MEGABYTES = 30, 10_000
 
@@ -57,6 +62,7 @@ class Cluster(models.Model):
     )
     mode = models.CharField(max_length=16, choices=Mode, default=Mode.SANDBOX)
     is_demo = models.BooleanField("demo", default=False)
+    scenario = models.BinaryField(null=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     stopped = models.BooleanField(default=False)
@@ -138,6 +144,16 @@ class Cluster(models.Model):
 
     def get_absolute_url(self) -> str:
         return f"/clusters/{self.name}/"
+
+    @cached_property
+    def script(self) -> Scenario | None:
+        return msgspec.json.decode(self.scenario, type=Scenario) if self.scenario else None
+
+    def config_at(self, time: float) -> Any:
+        """The document that was the latest at this moment."""
+        versions = self.config_versions.order_by("-number")
+        version = versions.filter(created_at__lte=datetime.fromtimestamp(time, UTC)).first() or versions.last()
+        return version.document if version and version.number != self.config_number else self.config
 
 
 class ConfigVersion(models.Model):

@@ -34,7 +34,7 @@ def _targets(wishes: Wishes) -> list[str]:
         return [wishes.name]
     if wishes.real:
         return [wishes.real.suggested_name]
-    if wishes.bundle is not None:
+    if wishes.bundle is not None or wishes.scenario:
         return [DEFAULT_NAME]
     # A bare --reset never wipes a cluster that the user loaded.
     if wishes.reset:
@@ -44,12 +44,17 @@ def _targets(wishes: Wishes) -> list[str]:
 
 def _provision(name: str, wishes: Wishes) -> Report:
     cluster, created = Cluster.objects.select_for_update().get_or_create(name=name)
+    played = lifecycle.settings_for(wishes.scenario) if wishes.scenario else {}
     anew = created or wishes.reset
+    if played and not anew and played["scenario"] != bytes(cluster.scenario or b""):
+        raise InputError(f"{name} does not play this scenario; choose another --name, or replace it with --reset")
     real = _real_settings(cluster, wishes, anew=anew)
     if anew:
-        cluster = _blank(cluster, is_demo=name == DEMO_NAME and wishes.bundle is None and not real)
+        cluster = _blank(cluster, is_demo=name == DEMO_NAME and wishes.bundle is None and not (real or played))
     config = stored_extenders.config_for(cluster, wishes)
-    settings = {"config": config, "speed": wishes.speed, "assumed_pod_ttl": wishes.assumed_pod_ttl}
+    settings: dict[str, object] = {"config": config, "speed": wishes.speed, "assumed_pod_ttl": wishes.assumed_pod_ttl}
+    if anew:
+        settings = played | {key: value for key, value in settings.items() if value is not None}
     changes = {key: value for key, value in (settings | real).items() if value not in (None, getattr(cluster, key))}
 
     if cluster.stopped and (wishes.name or wishes.bundle or wishes.real):

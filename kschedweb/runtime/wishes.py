@@ -3,11 +3,14 @@
 import math
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kschedweb.runtime.choices import NAME_PATTERN, NAME_RULE, RealMode, Speed
 from scheduler_core.errors import InputError
 from scheduler_core.manifests import Bundle
+
+if TYPE_CHECKING:
+    from scheduler_core.scenarios import Scenario
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +37,7 @@ class Wishes:
     name: str | None = None
     bundle: Bundle | None = None
     real: RealCluster | None = None
+    scenario: "Scenario | None" = None
     config: dict[str, Any] | None = None
     without_extenders: bool = False
     speed: Speed | None = None

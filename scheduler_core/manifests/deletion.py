@@ -1,11 +1,11 @@
 """Deleting an object, with all that the garbage collector would delete after it."""
 
-from scheduler_core.errors import NotFoundError
+from scheduler_core.errors import InputError, NotFoundError
 from scheduler_core.manifests.controllers.claims import delete_pod
 from scheduler_core.manifests.controllers.daemon_set import daemon_node
 from scheduler_core.manifests.controllers.ownership import Ownership, Workload
 from scheduler_core.manifests.draft import Draft, Plan
-from scheduler_core.objects.kinds import KINDS
+from scheduler_core.objects.kinds import KINDS, kind_named
 from scheduler_core.objects.meta import ObjectKey
 from scheduler_core.objects.node import Node
 from scheduler_core.objects.pod import Pod
@@ -13,6 +13,17 @@ from scheduler_core.objects.policy import Namespace
 from scheduler_core.objects.storage import CSINode
 from scheduler_core.objects.store import ObjectStore
 from scheduler_core.objects.workloads import Deployment
+
+
+def key_at(address: str) -> ObjectKey:
+    """From KIND/[NAMESPACE/]NAME."""
+    kind_name, _, rest = address.partition("/")
+    if not rest:
+        raise InputError(f"{address[:100]!r} must be KIND/[NAMESPACE/]NAME")
+    if not (kind := kind_named(kind_name)).namespaced:
+        return ObjectKey(kind.__name__, "", rest)
+    namespace, _, name = rest.rpartition("/")
+    return ObjectKey(kind.__name__, namespace or "default", name)
 
 
 def plan_deletion(key: ObjectKey, store: ObjectStore) -> Plan:

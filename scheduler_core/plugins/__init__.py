@@ -6,6 +6,7 @@ from scheduler_core.framework.runtime import Registry
 from scheduler_core.plugins.balanced_allocation import NodeResourcesBalancedAllocation
 from scheduler_core.plugins.default_binder import DefaultBinder
 from scheduler_core.plugins.dynamic_resources import DynamicResources
+from scheduler_core.plugins.example_gang import AllOrNothing
 from scheduler_core.plugins.image_locality import ImageLocality
 from scheduler_core.plugins.inter_pod_affinity import InterPodAffinity
 from scheduler_core.plugins.legacy import LEGACY_PLUGINS
@@ -20,6 +21,11 @@ from scheduler_core.plugins.priority_sort import PrioritySort
 from scheduler_core.plugins.scheduling_gates import SchedulingGates
 from scheduler_core.plugins.taint_toleration import TaintToleration
 from scheduler_core.plugins.volumes import CLOUD_LIMITS, NodeVolumeLimits, VolumeBinding, VolumeRestrictions, VolumeZone
+
+
+class ExampleGang(AllOrNothing):
+    """The example package's plugin, for the gallery, which must run with nothing else installed."""
+
 
 _PLUGINS: tuple[type[Plugin], ...] = (
     SchedulingGates,
@@ -41,6 +47,7 @@ _PLUGINS: tuple[type[Plugin], ...] = (
     NodeResourcesBalancedAllocation,
     ImageLocality,
     DefaultBinder,
+    ExampleGang,
     *LEGACY_PLUGINS,
     *CLOUD_LIMITS,
 )

@@ -1,6 +1,7 @@
 """Objects for a real API server, and ways to look at what became of them."""
 
 import json
+import random
 import subprocess
 import sys
 import threading
@@ -12,6 +13,7 @@ from pathlib import Path
 from scheduler_core.clusters.kubernetes import Connection
 from scheduler_core.config import load_config
 from scheduler_core.config.naming import named
+from tests.support.builders import ZONE
 from tests.support.control_plane import program
 from tests.support.manifests import container, manifest
 from tests.support.programs import until
@@ -119,3 +121,26 @@ def compact(plane):
     revision = plane.call("GET", "/api/v1/namespaces")["metadata"]["resourceVersion"]
     command = [program("etcdctl"), f"--endpoints={plane.etcd_url}", "compact", revision]
     subprocess.run(command, env={}, check=True, capture_output=True)
+
+
+def varied_nodes(count):
+    return [
+        node(f"n{at}", cpu=(8, 16, 32)[at % 3], zone="abcd"[at % 4], disk="ssd" if at % 2 else "hdd")
+        for at in range(count)
+    ]
+
+
+def varied_pods(prefix, count):
+    chance = random.Random(count)
+    for at in range(count):
+        labels = {"app": chance.choice("xyz")}
+        selector = {"labelSelector": {"matchLabels": labels}, "topologyKey": ZONE}
+        apart = {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 5, "podAffinityTerm": selector}]}
+        rules = [
+            {},
+            {"nodeSelector": {"disk": "ssd"}},
+            {"affinity": {"podAntiAffinity": apart}},
+            {"topologySpreadConstraints": [{**selector, "maxSkew": 1, "whenUnsatisfiable": "ScheduleAnyway"}]},
+        ]
+        size = (f"{chance.choice([100, 250, 500])}m", f"{chance.choice([64, 256, 1024])}Mi")
+        yield pod(f"{prefix}-{at}", *size, labels, **chance.choice(rules))

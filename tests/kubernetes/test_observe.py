@@ -1,39 +1,12 @@
 """Beside the real kube-scheduler, with the role that cannot write."""
 
-import random
-
 import pytest
 
 from scheduler_core.clusters.kubernetes import ObservedCluster
 from scheduler_core.records import Cause
-from tests.kubernetes.clusters import V1, bound, create_all, node, node_of, pod, running
+from tests.kubernetes.clusters import V1, bound, create_all, node, node_of, pod, running, varied_nodes, varied_pods
 from tests.support.manifests import manifest
 from tests.support.programs import until
-
-ZONE = "topology.kubernetes.io/zone"
-
-
-def varied_nodes(count):
-    return [
-        node(f"n{at}", cpu=(8, 16, 32)[at % 3], zone="abcd"[at % 4], disk="ssd" if at % 2 else "hdd")
-        for at in range(count)
-    ]
-
-
-def varied_pods(prefix, count):
-    chance = random.Random(count)
-    for at in range(count):
-        labels = {"app": chance.choice("xyz")}
-        selector = {"labelSelector": {"matchLabels": labels}, "topologyKey": ZONE}
-        apart = {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 5, "podAffinityTerm": selector}]}
-        rules = [
-            {},
-            {"nodeSelector": {"disk": "ssd"}},
-            {"affinity": {"podAntiAffinity": apart}},
-            {"topologySpreadConstraints": [{**selector, "maxSkew": 1, "whenUnsatisfiable": "ScheduleAnyway"}]},
-        ]
-        size = (f"{chance.choice([100, 250, 500])}m", f"{chance.choice([64, 256, 1024])}Mi")
-        yield pod(f"{prefix}-{at}", *size, labels, **chance.choice(rules))
 
 
 def test_it_agrees_on_every_single_pod_and_nearly_all_of_a_burst(plane, new_server):

@@ -105,6 +105,11 @@ def resource_name(resource: str) -> str:
 
 
 @register.filter
+def paired(first: list[str], second: list[str]) -> list[tuple[str, str]]:
+    return list(zip(first, second, strict=True))
+
+
+@register.filter
 def took(seconds: float) -> str:
     return duration(seconds)
 

@@ -40,6 +40,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("is_demo", models.BooleanField(default=False, verbose_name="demo")),
+                ("scenario", models.BinaryField(null=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("stopped", models.BooleanField(default=False)),
                 ("config", models.JSONField(blank=True, null=True, verbose_name="scheduler configuration")),

@@ -89,9 +89,9 @@ class ControlPlane:
         if not grace:
             self.remove_pod(pod)
 
-    def evict(self, pod: Pod, reason: str, message: str, detail: str = "") -> None:
+    def evict(self, pod: Pod, reason: str, message: str, detail: str = "", grace: int | None = None) -> None:
         self.report(pod.spec.node_name, reason, message + detail, pod.full_name)
-        self.terminate(_disrupted(pod, reason, message))
+        self.terminate(_disrupted(pod, reason, message), grace)
 
     def remove_pod(self, pod: Pod) -> None:
         if self.current(pod) is not None:

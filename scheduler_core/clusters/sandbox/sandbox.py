@@ -14,6 +14,7 @@ from scheduler_core.framework.runtime import Registry
 from scheduler_core.manifests import Bundle, Plan, plan, plan_deletion
 from scheduler_core.objects.meta import KubeObject, ObjectKey
 from scheduler_core.objects.node import Node
+from scheduler_core.objects.pod import BY_TAINT
 from scheduler_core.objects.store import ObjectStore
 from scheduler_core.queue import SavedEntry
 from scheduler_core.records import Decision, Stage
@@ -119,6 +120,18 @@ class Sandbox:
 
     def recover_node(self, node: str) -> None:
         self.act(lambda: self.controllers.nodes.recover(node))
+
+    def lose_nodes(self, nodes: Iterable[str]) -> None:
+        """Their pods are evicted and they are deleted, all in one instant."""
+
+        def lose() -> None:
+            plane = self.control_plane
+            for name in nodes:
+                for pod in plane.roster.on_node(name):
+                    plane.evict(pod, BY_TAINT, "the node was lost", grace=0)
+                plane.carry_out(plan_deletion(ObjectKey("Node", "", name), self.objects))
+
+        self.act(lose)
 
     def drain_blockers(self, node: str) -> dict[str, str]:
         """The pods that a drain cannot get off the node now, each with the reason."""

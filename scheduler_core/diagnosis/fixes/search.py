@@ -51,13 +51,13 @@ class FixSearch:
         found = self._proven(sorted(self._pared.values(), key=self._weight), MOST_FIXES)
         return found + self._with_a_new_node(starts[:1], alone=bool(found))
 
-    def _past_pre_filter(self, edits: Edits) -> Iterator[Edits]:
+    def _past_pre_filter(self, edits: Edits, depth: int = 0) -> Iterator[Edits]:
         verdict, node = self._lab.verdict(edits), self._lab.snapshot.names[0]
         if not verdict.refused:
             yield edits
-        elif len(edits) < MOST_PARTS and len(self._lab.verdicts) < TRIALS_ONCE_FOUND // 4:
+        elif depth < MOST_PARTS and len(self._lab.verdicts) < TRIALS_ONCE_FOUND // 4:
             for edit in self._remedies(edits, node):
-                yield from self._past_pre_filter(with_edit(edits, edit))
+                yield from self._past_pre_filter(with_edit(edits, edit), depth + 1)
 
     def _towards(self, node: str, edits: Edits, depth: int = 0) -> Iterator[Edits]:
         self._checkpoint()
@@ -93,19 +93,22 @@ class FixSearch:
             self._pared[frozenset(pared)] = pared
 
     def _pare(self, edits: Edits) -> Edits:
+        while (lesser := next(self._lesser(edits), None)) is not None:
+            edits = lesser
+        return edits
+
+    def _lesser(self, edits: Edits) -> Iterator[Edits]:
+        """What still works with one part left out, or made milder."""
         lab = self._lab
         for spare in sorted(edits, key=lambda edit: -edit.weight):
-            rest = tuple(edit for edit in edits if edit is not spare)
-            if lab.verdict(rest).works:
-                return self._pare(rest)
+            if lab.verdict(rest := tuple(edit for edit in edits if edit is not spare)).works:
+                yield rest
         fits = lab.verdict(edits).fits
         for edit in edits:
             for milder in edit.milder(edits) if edit.milder else ():
-                trial = with_edit(edits, milder)
-                verdict = lab.verdict(trial)
+                verdict = lab.verdict(trial := with_edit(edits, milder))
                 if (verdict.fits if fits else verdict.works) and self._origin.allows(trial, milder):
-                    return self._pare(trial)
-        return edits
+                    yield trial
 
     def _weight(self, edits: Edits) -> float:
         return sum(edit.weight for edit in edits) + PREEMPTION_WEIGHT * (not self._lab.verdict(edits).fits)

@@ -4,6 +4,7 @@ import { follow } from "../shared/socket.js";
 import { calibrate } from "./clock.js";
 import { Connection } from "./connection.js";
 import { wireDialogs } from "./dialogs.js";
+import { narrate } from "./narration.js";
 import { currentState, hear } from "./screen.js";
 
 const connection = new Connection();
@@ -16,3 +17,4 @@ follow(
   (status) => connection.setSocket(status),
 );
 if (document.getElementById("import")) wireDialogs(currentState);
+if (document.getElementById("narration")) narrate(currentState);

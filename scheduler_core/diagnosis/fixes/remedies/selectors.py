@@ -27,7 +27,7 @@ def select(obstacle: Obstacle) -> Iterator[Edit]:
     labels = node.metadata.labels | {_NAME: node.metadata.name}
     for key, value in spec.node_selector.items() if not obstacle.verdict.refused else ():
         if labels.get(key) != value and not obstacle.is_edited(f"nodeSelector {key}"):
-            yield _of_selector(obstacle, Requirement(key, "In", (value,)), labels)
+            yield from _of_selector(obstacle, Requirement(key, "In", (value,)))
             return
     if (required := spec.affinity.node_affinity.required) is None:
         return
@@ -41,37 +41,43 @@ def select(obstacle: Obstacle) -> Iterator[Edit]:
     index, requirements = min((pair for pair in unmet if pair[1]), key=lambda pair: len(pair[1]), default=(0, []))
     for requirement in requirements:
         if not obstacle.is_edited(subject := f"node affinity {index} {requirement!r}"):
-            yield _of_affinity(obstacle, subject, index, requirement, labels)
+            yield from _of_affinity(obstacle, subject, index, requirement, labels)
             return
 
 
-def _of_selector(obstacle: Obstacle, old: Requirement, labels: dict[str, str]) -> Edit:
-    subject, text, new = f"nodeSelector {old.key}", requirement_text(old), _meant(obstacle, old, labels)
+def _of_selector(obstacle: Obstacle, old: Requirement) -> Iterator[Edit]:
+    subject, text = f"nodeSelector {old.key}", requirement_text(old)
 
-    def change(spec: PodSpec) -> PodSpec:
+    def change(new: Requirement | None, spec: PodSpec) -> PodSpec:
         if old.key not in spec.node_selector:
             return spec
         rest = {key: value for key, value in spec.node_selector.items() if key != old.key}
         return replace(spec, node_selector=rest | {new.key: new.values[0]} if new else rest)
 
-    if new:
-        return Edit(_SLIP, subject, f"correct the node selector {text}: {_question(old, new)}", _SLIP_COST, 1, change)
-    return Edit("node-selector", subject, f"remove {text} from the node selector", *_price(old, 4), change)
+    if new := _meant(obstacle, old):
+        summary = f"correct the node selector {text}: {_question(old, new)}"
+        yield Edit(_SLIP, subject, summary, _SLIP_COST, 1, partial(change, new))
+    yield Edit(
+        "node-selector", subject, f"remove {text} from the node selector", *_price(old, 4), partial(change, None)
+    )
 
 
-def _of_affinity(obstacle: Obstacle, subject: str, index: int, old: Requirement, labels: dict[str, str]) -> Edit:
+def _of_affinity(
+    obstacle: Obstacle, subject: str, index: int, old: Requirement, labels: dict[str, str]
+) -> Iterator[Edit]:
     text, value = requirement_text(old), labels.get(old.key)
     change: Callable[[Requirement | None], Callable[[PodSpec], PodSpec]] = partial(partial, _replaced, index, old)
-    if new := _meant(obstacle, old, labels):
+    if new := _meant(obstacle, old):
         summary = f"correct the node affinity {text}: {_question(old, new)}"
-        return Edit(_SLIP, subject, summary, _SLIP_COST, 1, change(new))
+        yield Edit(_SLIP, subject, summary, _SLIP_COST, 1, change(new))
     if value is not None and old.key != _NAME and (old.operator == "In" or len(old.values) > 1):
         values = (*old.values, value) if old.operator == "In" else tuple(x for x in old.values if x != value)
         cost, weight = _price(old, 3)
         summary = f"let the node affinity {text} allow {value or 'an empty value'}"
         cost = cost if old.key in _PLATFORM else f"may run on nodes with {old.key}={value}"
-        return Edit("node-affinity", subject, summary, cost, weight, change(replace(old, values=values)))
-    return Edit("node-affinity", subject, f"stop requiring {text} of the node", *_price(old, 4), change(None))
+        yield Edit("node-affinity", subject, summary, cost, weight, change(replace(old, values=values)))
+    else:
+        yield Edit("node-affinity", subject, f"stop requiring {text} of the node", *_price(old, 4), change(None))
 
 
 def _replaced(index: int, old: Requirement, new: Requirement | None, spec: PodSpec) -> PodSpec:
@@ -91,16 +97,19 @@ def _replaced(index: int, old: Requirement, new: Requirement | None, spec: PodSp
     return replace(spec, affinity=replace(spec.affinity, node_affinity=affinity))
 
 
-def _meant(obstacle: Obstacle, old: Requirement, labels: dict[str, str]) -> Requirement | None:
-    """What this node has, if the key or a value is one that no node has and looks like a slip for it."""
+def _meant(obstacle: Obstacle, old: Requirement) -> Requirement | None:
+    """What some node has, if the key or a value is one that no node has and looks like a slip for it."""
     if old.key == _NAME or old.operator not in ("In", "Exists"):
         return None
-    values = obstacle.lab.snapshot.label(old.key).code_of.keys() - {None}
+    snapshot = obstacle.lab.snapshot
+    values = sorted(str(value) for value in snapshot.label(old.key).code_of if value)
     if not values:
-        keys = (key for key in labels if key != _NAME and old.accepts(labels[key]))
+        pairs = {pair for node in snapshot.nodes.values() for pair in node.metadata.labels.items()}
+        keys = sorted({key for key, value in pairs if old.accepts(value)})
         return replace(old, key=key) if (key := lookalike(old.key, keys)) else None
-    if (value := labels.get(old.key)) and (slip := lookalike(value, (x for x in old.values if x not in values))):
-        return replace(old, values=tuple(value if each == slip else each for each in old.values))
+    for slip in (each for each in old.values if each not in values):
+        if meant := lookalike(slip, (value for value in values if value not in old.values)):
+            return replace(old, values=tuple(meant if each == slip else each for each in old.values))
     return None
 
 

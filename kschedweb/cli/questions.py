@@ -1,0 +1,135 @@
+"""The what-if commands. Each imports its question late, so that `explain` starts without them."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from kschedweb.cli.configuration import chosen_config, with_extender_options
+from kschedweb.cli.inputs import Format, Output, print_json
+from kschedweb.cli.reading import read_input
+from kschedweb.cli.source import Source, with_source
+from scheduler_core.errors import InputError
+from scheduler_core.manifests.deletion import key_at
+
+if TYPE_CHECKING:
+    from scheduler_core.whatif import Answer, Baseline
+
+Strict = Annotated[bool, typer.Option("--strict", help="Exit with status 1 if the answer is no.")]
+
+
+@with_source
+def capacity(
+    source: Source,
+    pod: Annotated[Path, typer.Option(metavar="FILE", help="A pod, or a workload whose template is copied.")],
+    most: Annotated[int, typer.Option("--max", min=1, max=150_000, help="Stop counting here.")] = 150_000,
+    output: Output = Format.TABLE,
+    strict: Strict = False,
+) -> None:
+    """How many more copies of a pod fit, and what stops the next."""
+    from scheduler_core import whatif
+
+    bundle = read_input([pod], None, "")
+    _give(whatif.capacity(_baseline(source), bundle, most), output, strict)
+
+
+@with_source
+def fit(
+    source: Source,
+    release: Annotated[list[Path], typer.Argument(metavar="FILE...", help="The manifests that would be applied.")],
+    output: Output = Format.TABLE,
+    strict: Strict = False,
+) -> None:
+    """Whether a release fits. Pods that are Pending already do not count against it."""
+    from scheduler_core import whatif
+
+    bundle = read_input(release, None, "")
+    _give(whatif.fit(_baseline(source), bundle), output, strict)
+
+
+@with_source
+def drain(
+    source: Source,
+    names: Annotated[list[str], typer.Argument(metavar="NODE...")],
+    output: Output = Format.TABLE,
+    strict: Strict = False,
+) -> None:
+    """Whether nodes can be drained. It drains only a copy of the cluster."""
+    from scheduler_core import whatif
+
+    _give(whatif.drain(_baseline(source), names), output, strict)
+
+
+@with_source
+def resilience(source: Source, output: Output = Format.TABLE, strict: Strict = False) -> None:
+    """Which single node or zone cannot be lost without leaving pods Pending."""
+    from scheduler_core import whatif
+
+    _give(whatif.resilience(_baseline(source)), output, strict)
+
+
+@with_source
+def nodes_needed(
+    source: Source,
+    like: Annotated[str, typer.Option(metavar="NODE", help="Add copies of this node.")] = "",
+    size: Annotated[str, typer.Option(metavar="RESOURCE=QUANTITY,...", help="Or add nodes of this size.")] = "",
+    output: Output = Format.TABLE,
+    strict: Strict = False,
+) -> None:
+    """How many nodes of a shape make the Pending pods fit."""
+    from scheduler_core import whatif
+
+    if bool(like) == bool(size):
+        raise InputError("give the new nodes' shape with either --like NODE or --size cpu=8,memory=32Gi")
+    baseline = _baseline(source)
+    shape = whatif.copies_of_node(baseline, like) if like else whatif.nodes_of_size(baseline, size)
+    _give(whatif.nodes_needed(baseline, shape), output, strict)
+
+
+@with_source
+def compare(
+    source: Source,
+    to: Annotated[Path | None, typer.Option(metavar="FILE", help="B's configuration. A has --config.")] = None,
+    apply: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="Manifests that only B gets. Repeats.")
+    ] = None,
+    delete: Annotated[
+        list[str] | None, typer.Option(metavar="KIND/[NAMESPACE/]NAME", help="An object that B lacks. Repeats.")
+    ] = None,
+    anew: Annotated[
+        bool | None, typer.Option("--anew/--in-place", help="Place running pods again. The default with --to.")
+    ] = None,
+    seeds: Annotated[int, typer.Option(min=2, max=50, help="Runs of each side.")] = 5,
+    output: Output = Format.TABLE,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit with status 1 if B leaves more pods Pending.")] = False,
+) -> None:
+    """What another configuration, or another change, makes different beyond chance."""
+    from scheduler_core import whatif
+
+    if not (to or apply or delete):
+        raise InputError("say how B differs, with --to, --apply or --delete")
+    other = chosen_config(to, None, None) if to else None
+    other = other and with_extender_options(other, source.allow_extender, source.without_extenders)
+    second = whatif.Variant(other, [key_at(address) for address in delete or ()], read_input(apply or [], None, ""))
+    answer = whatif.compare(
+        _baseline(source), whatif.Variant(), second, seeds=seeds, anew=bool(to) if anew is None else anew
+    )
+    _give(answer, output, strict)
+
+
+def _baseline(source: Source) -> "Baseline":
+    from scheduler_core.whatif import Baseline
+
+    sandbox = source.load().sandbox
+    return Baseline(list(sandbox.objects), sandbox.scheduler.config, sandbox.now, source.seed)
+
+
+def _give(answer: "Answer", output: Format, strict: bool) -> None:
+    if output is Format.JSON:
+        print_json(answer.as_json())
+    else:
+        from kschedweb.cli.tables import print_answer
+
+        print_answer(answer)
+    if strict and not answer.ok:
+        raise typer.Exit(1)

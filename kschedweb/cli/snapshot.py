@@ -1,0 +1,44 @@
+"""`ksched snapshot`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import typer
+
+from kschedweb.cli.connecting import Context, InCluster, Kubeconfig
+from kschedweb.cli.inputs import Files
+from kschedweb.cli.source import Source
+from scheduler_core.errors import InputError
+from scheduler_core.objects.kinds import to_manifest
+
+
+def snapshot(
+    target: Annotated[Path, typer.Argument(metavar="FILE", help="Where to write it, or - for standard output.")],
+    anonymize: Annotated[bool, typer.Option("--anonymize", help="Replace names, so that it can be shared.")] = False,
+    files: Files = None,
+    kubeconfig: Kubeconfig = None,
+    context: Context = "",
+    in_cluster: InCluster = False,
+) -> None:
+    """Save what scheduling reads of a cluster, as one file for -f. It holds no Secret and no environment."""
+    sandbox = Source(files=files, kubeconfig=kubeconfig, context=context, in_cluster=in_cluster).load().sandbox
+    manifests = [to_manifest(obj) for obj in sandbox.objects]
+    if anonymize:
+        from scheduler_core.manifests.anonymous import Anonymiser
+
+        manifests = Anonymiser(manifests).manifest(manifests)
+    items = b",\n".join(map(msgspec.json.encode, manifests))
+    content = b'{"apiVersion": "v1", "kind": "List", "items": [\n%b\n]}\n' % items
+    if str(target) == "-":
+        sys.stdout.buffer.write(content)
+        return
+    draft = target.parent / f".{target.name}.part"
+    try:
+        draft.write_bytes(content)
+        draft.replace(target)
+    except OSError as error:
+        draft.unlink(missing_ok=True)
+        raise InputError(f"{target}: cannot be written: {error.strerror}") from None
+    print(f"Wrote {len(manifests):,} objects to {target}.", file=sys.stderr)

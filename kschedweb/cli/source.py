@@ -1,0 +1,104 @@
+"""The options by which a command is given its cluster: files, nodes by number, a real cluster, a configuration."""
+
+import gc
+import inspect
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import wraps
+from typing import Any
+
+from kschedweb.cli.configuration import (
+    AlgorithmProvider,
+    AllowExtender,
+    ConfigFile,
+    WithoutExtenders,
+    WithoutPlugin,
+    WriteConfigTo,
+    chosen_config,
+    with_extender_options,
+)
+from kschedweb.cli.connecting import (
+    Context,
+    InCluster,
+    Kubeconfig,
+    PolicyConfigMap,
+    SchedulerName,
+    chosen_connection,
+    config_in_cluster,
+    need_connection,
+    read_real,
+)
+from kschedweb.cli.inputs import Files, Seed
+from kschedweb.cli.reading import Nodes, NodeSize, read_input
+from scheduler_core.clusters.sandbox import Progress, Sandbox
+from scheduler_core.config.naming import named
+from scheduler_core.errors import InputError
+from scheduler_core.manifests import Bundle
+
+
+@dataclass(kw_only=True)
+class Source:
+    files: Files = None
+    nodes: Nodes = None
+    node_size: NodeSize = ""
+    config: ConfigFile = None
+    algorithm_provider: AlgorithmProvider = None
+    without_plugin: WithoutPlugin = None
+    allow_extender: AllowExtender = None
+    without_extenders: WithoutExtenders = False
+    write_config_to: WriteConfigTo = None
+    seed: Seed = 0
+    kubeconfig: Kubeconfig = None
+    context: Context = ""
+    in_cluster: InCluster = False
+    scheduler_name: SchedulerName = ""
+    policy_configmap: PolicyConfigMap = ""
+
+    def load(self) -> "Loaded":
+        """A copy of the real cluster, if there is one, with the files applied on top. Says what it read."""
+        connection = chosen_connection(self.kubeconfig, self.context, self.in_cluster, or_kubectls=not self.files)
+        need_connection(connection, policy_configmap=self.policy_configmap)
+        if not (connection or self.files or self.nodes):
+            raise InputError("give the cluster's objects with -f, or a real cluster with --kubeconfig")
+        in_cluster = (
+            config_in_cluster(connection, self.policy_configmap) if connection and self.policy_configmap else None
+        )
+        config = chosen_config(self.config, self.algorithm_provider, self.without_plugin, in_cluster)
+        config = named(with_extender_options(config, self.allow_extender, self.without_extenders), self.scheduler_name)
+        # Loading makes many objects and no garbage, so looking for any would only take time.
+        gc.disable()
+        objects, namespace = read_real(connection) if connection else ([], "")
+        sandbox = Sandbox.restore(
+            config, objects=objects, entries=(), progress=Progress(int(time.time()), 0, self.seed, 0)
+        )
+        sandbox.let_taints_stand()
+        bundle = read_input(self.files or [], self.nodes, self.node_size)
+        warnings = sandbox.apply(bundle).warnings if bundle.objects or not connection else []
+        gc.freeze()
+        gc.enable()
+        for warning in warnings:
+            print(f"warning: {warning}", file=sys.stderr)
+        return Loaded(sandbox, None if connection else bundle, namespace)
+
+
+@dataclass
+class Loaded:
+    sandbox: Sandbox
+    given: Bundle | None  # Where files are all that there is.
+    namespace: str  # Of the kubeconfig's context.
+
+
+def with_source(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command all of `Source`'s options, and hands them to it as its first argument."""
+
+    @wraps(command)
+    def run(**options: Any) -> None:
+        command(Source(**{field.name: options.pop(field.name) for field in fields(Source)}), **options)
+
+    own = [each.replace(kind=each.KEYWORD_ONLY) for each in inspect.signature(command).parameters.values()][1:]
+    parameters = [*own, *inspect.signature(Source).parameters.values()]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in parameters}
+    return run

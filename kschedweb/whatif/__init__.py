@@ -1,0 +1,1 @@
+"""The What if screen: forks, questions that run as jobs, and the gallery of scenarios."""

@@ -1,0 +1,44 @@
+"""Forking a cluster, and asking it a question."""
+
+from django.db import transaction
+from django.http import HttpRequest
+from ninja import Field, Query, Router, Schema
+
+from kschedweb.access.rights import adopt
+from kschedweb.api.clusters import Status, cluster_named
+from kschedweb.jobs import client
+from kschedweb.jobs.api import JobStatus
+from kschedweb.jobs.models import Job
+from kschedweb.runtime.choices import NAME_PATTERN, NAME_RULE
+from kschedweb.runtime.models import Cluster
+from kschedweb.timeline.api import When
+from kschedweb.whatif.forks import fork
+from kschedweb.whatif.jobs import KIND
+from kschedweb.whatif.questions import Question
+
+router = Router(tags=["what if"])
+
+
+class Fork(Schema):
+    name: str = Field(pattern=f"^{NAME_PATTERN}$", description=NAME_RULE)
+    paused: bool = False
+
+
+@router.post("/clusters/{name}/forks", response=Status)
+def fork_cluster(request: HttpRequest, name: str, wish: Fork, when: Query[When]) -> Cluster:
+    """A sandbox that goes on from the cluster as it is, or was. Whoever makes it becomes its admin."""
+    source = cluster_named(name)
+    moment = when.of(source)
+    with transaction.atomic():
+        copy = fork(source, moment, wish.name, paused=wish.paused)
+        adopt(request.user, copy, f"Forked from {source} at frame {moment.screen['seq']}")
+    return copy
+
+
+@router.post("/clusters/{name}/what-if", response=JobStatus)
+def ask(request: HttpRequest, name: str, question: Question, when: Query[When]) -> Job:
+    """Starts a job, whose `result` has `ok`, `message`, `facts` and `tables`."""
+    cluster = cluster_named(name)
+    asked, (screen, progress) = question.stored(cluster), when.of(cluster)
+    asked |= {"revision": progress.revision, "clock": progress.now, "time": screen["time"]}
+    return client.start(cluster, KIND, asked, author=request.user.get_username())

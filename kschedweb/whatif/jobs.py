@@ -1,0 +1,62 @@
+"""Answers a question in the jobs worker."""
+
+from datetime import timedelta
+from typing import Any
+
+from msgspec.structs import replace
+
+from kschedweb.jobs.kinds import Run, job
+from kschedweb.jobs.mirrors import borrow
+from scheduler_core import whatif
+from scheduler_core.config import load_config
+from scheduler_core.errors import InputError
+from scheduler_core.manifests import Bundle, decode_bundle, merge_bundles
+from scheduler_core.objects.meta import ObjectKey
+from scheduler_core.objects.workloads import Deployment, ReplicaSet, StatefulSet
+from scheduler_core.whatif.growth import Shape
+
+KIND = "what-if"
+
+
+@job(KIND, keep=timedelta(days=30))
+def answer(run: Run, revision: int, clock: float, time: float, question: str, **asked: Any) -> whatif.Answer:
+    with borrow(run, revision) as mirror:
+        objects = mirror.objects()
+    baseline = whatif.Baseline(objects, load_config(run.cluster.config_at(time)), clock, report=run.report)
+    match question:
+        case "fit":
+            return whatif.fit(baseline, decode_bundle(asked["bundle"].encode()))
+        case "capacity":
+            return whatif.capacity(baseline, decode_bundle(asked["bundle"].encode()))
+        case "drain":
+            return whatif.drain(baseline, asked["nodes"])
+        case "resilience":
+            return whatif.resilience(baseline)
+        case "nodes-needed":
+            return whatif.nodes_needed(baseline, _shape(baseline, asked["like"]))
+    first, second = (_variant(baseline, side) for side in asked["sides"])
+    return whatif.compare(baseline, first, second, seeds=asked["seeds"], anew=asked["anew"])
+
+
+def _shape(baseline: whatif.Baseline, like: str) -> Shape:
+    return whatif.nodes_of_size(baseline, like) if "=" in like else whatif.copies_of_node(baseline, like)
+
+
+def _variant(baseline: whatif.Baseline, side: dict[str, Any]) -> whatif.Variant:
+    bundles = [
+        decode_bundle(side["bundle"].encode()),
+        *(_scaled(baseline, ObjectKey(*key), n) for key, n in side["scale"]),
+    ]
+    if side["nodes"]:
+        bundles.append(_shape(baseline, side["like"])(side["nodes"]))
+    config = load_config(side["config"]) if side["config"] else None
+    return whatif.Variant(config, [ObjectKey(*key) for key in side["delete"]], merge_bundles(bundles))
+
+
+def _scaled(baseline: whatif.Baseline, key: ObjectKey, replicas: int) -> Bundle:
+    found = next((obj for obj in baseline.objects if obj.metadata.name == key.name and obj.key == key), None)
+    if not isinstance(found, Deployment | ReplicaSet | StatefulSet):
+        raise InputError(f"{key} is no Deployment, ReplicaSet or StatefulSet of this cluster")
+    # With a uid it would be taken for part of a dump, whose pods stand as they are.
+    metadata = replace(found.metadata, uid="", creation_timestamp=None)
+    return Bundle([replace(found, metadata=metadata, spec=replace(found.spec, replicas=replicas))], ["the scaling"])

@@ -1,0 +1,114 @@
+"""A question as it is asked, and as it is stored for the jobs worker: checked, and with no Secret in it."""
+
+from typing import Any, Literal
+
+import msgspec
+from ninja import Field, Schema
+
+from kschedweb.runtime.configuration import checked
+from kschedweb.runtime.models import Cluster
+from scheduler_core.config import CONFIG_KINDS, load_config
+from scheduler_core.config.tuning import tuned
+from scheduler_core.errors import InputError
+from scheduler_core.manifests import Bundle, make_nodes, read_bytes, read_documents, read_objects
+from scheduler_core.manifests.config_file import config_among
+from scheduler_core.manifests.deletion import key_at
+from scheduler_core.objects.annotations import pairs
+from scheduler_core.scenarios.shorthand import Shorthand
+from scheduler_core.whatif.comparison import DEFAULT_SEEDS, MOST_SEEDS
+from scheduler_core.whatif.growth import MOST_NEW_NODES
+
+TITLES = {
+    "fit": "Does this fit?",
+    "capacity": "How many copies fit?",
+    "drain": "Can it be drained?",
+    "resilience": "Which node or zone can we not lose?",
+    "nodes-needed": "How many nodes are needed?",
+    "compare": "A against B",
+}
+_NAMES = r"^[ -~]*$"
+
+
+class Side(Schema):
+    """How one side of a comparison differs from the cluster."""
+
+    strategy: Literal["", "LeastAllocated", "MostAllocated", "RequestedToCapacityRatio"] = ""
+    curve: str = Field("", pattern=_NAMES, description="Like `0=0, 100=10`.")
+    weights: str = Field("", pattern=_NAMES, description="Like `NodeResourcesFit=5, ImageLocality=0`.")
+    nodes: int = Field(0, ge=0, le=MOST_NEW_NODES, description="New nodes, of the shape `like`.")
+    like: str = Field("", pattern=_NAMES, description="A node's name, or a size such as `cpu=8,memory=32Gi`.")
+    pods: int = Field(0, ge=0, le=5000, description="New pods, each of `cpu` and `memory`.")
+    cpu: str = Field("", pattern=_NAMES)
+    memory: str = Field("", pattern=_NAMES)
+    scale: str = Field("", pattern=_NAMES, description="Like `deployment/shop/web=20`, with commas between.")
+    delete: str = Field("", pattern=_NAMES, description="Like `node/a, deployment/shop/web`.")
+    yaml: str = Field("", description="Manifests, a scheduler configuration, or both.")
+
+    def stored(self, cluster: Cluster, name: str) -> dict[str, Any]:
+        documents = read_documents(self.yaml.encode(errors="replace"), name)
+        configs = [each for each in documents if each.get("kind") in CONFIG_KINDS]
+        manifests = [each for each in documents if each not in configs]
+        if self.pods:
+            manifests += Shorthand(deployment="new", count=self.pods, cpu=self.cpu, memory=self.memory).manifests()
+        config = config_among(configs, name) if configs else load_config(cluster.config)
+        config = checked(tuned(config, strategy=self.strategy, curve=self.curve, weights=self.weights))
+        scale = pairs(self.scale, "=", "deployment/shop/web=20") if self.scale else {}
+        if not all(number.isdecimal() and len(number) < 7 for number in scale.values()):
+            raise InputError(f"{name}: a workload is scaled to a whole number, as in deployment/shop/web=20")
+        return {
+            "config": config.document if config.document != cluster.config else None,
+            "bundle": msgspec.json.encode(read_objects(manifests, name) if manifests else Bundle()).decode(),
+            "delete": [key_at(each.strip()) for each in self.delete.split(",") if each.strip()],
+            "scale": [(key_at(address), int(number)) for address, number in scale.items()],
+            "nodes": self.nodes,
+            "like": _shape(self.like) if self.nodes else "",
+            "words": self._words(len(documents)),
+        }
+
+    def _words(self, documents: int) -> list[str]:
+        said = {
+            f"scoring strategy {self.strategy}": self.strategy,
+            f"curve {self.curve}": self.curve,
+            f"weights {self.weights}": self.weights,
+            f"{self.nodes:,} more nodes like {self.like}": self.nodes,
+            f"{self.pods:,} more pods": self.pods,
+            f"scaled {self.scale}": self.scale,
+            f"without {self.delete}": self.delete,
+            f"YAML of {documents:,} document{'s' * (documents != 1)}": documents,
+        }
+        return [words for words, given in said.items() if given]
+
+
+class Question(Schema):
+    question: Literal["fit", "capacity", "drain", "resilience", "nodes-needed", "compare"]
+    yaml: str = Field("", description="For `fit` and `capacity`.")
+    node: str = Field("", pattern=_NAMES, description="For `drain`, names. For `nodes-needed`, a name or a size.")
+    a: Side = Side.model_validate({})
+    b: Side = Side.model_validate({})
+    anew: bool = Field(False, description="For `compare`: place the running pods again.")
+    seeds: int = Field(DEFAULT_SEEDS, ge=2, le=MOST_SEEDS)
+
+    def stored(self, cluster: Cluster) -> dict[str, Any]:
+        asked: dict[str, Any] = {"question": self.question}
+        if self.question in ("fit", "capacity"):
+            if not (bundle := read_bytes(self.yaml.encode(errors="replace"), "the manifests")).objects:
+                raise InputError("give the manifests to try")
+            return asked | {"bundle": msgspec.json.encode(bundle).decode()}
+        if self.question == "drain":
+            if not (names := self.node.replace(",", " ").split()):
+                raise InputError("name a node to drain")
+            return asked | {"nodes": names}
+        if self.question == "nodes-needed":
+            return asked | {"like": _shape(self.node)}
+        if self.question == "compare":
+            sides = [self.a.stored(cluster, "A"), self.b.stored(cluster, "B")]
+            return asked | {"sides": sides, "anew": self.anew, "seeds": self.seeds}
+        return asked
+
+
+def _shape(text: str) -> str:
+    if not text.strip():
+        raise InputError("give the new nodes' shape: a node to copy, or a size such as cpu=8,memory=32Gi")
+    if "=" in text:
+        make_nodes(1, text)
+    return text.strip()

@@ -1,0 +1,58 @@
+"""The changes to a configuration that a form offers, made in every profile."""
+
+from typing import Any
+
+from scheduler_core.config.loading import load_config
+from scheduler_core.config.model import Config
+from scheduler_core.config.writing import as_v1
+from scheduler_core.errors import InputError
+from scheduler_core.objects.annotations import pairs
+
+CURVED = "RequestedToCapacityRatio"
+STRATEGIES = ("LeastAllocated", "MostAllocated", CURVED)
+
+
+def tuned(config: Config, *, strategy: str = "", curve: str = "", weights: str = "") -> Config:
+    """`curve` is like `0=0, 100=10`, and implies its strategy. In `weights`, 0 turns a plugin's score off."""
+    if not (strategy or curve or weights):
+        return config
+    if curve and strategy not in ("", CURVED):
+        raise InputError(f"a curve goes only with {CURVED}")
+    points = _numbers(curve, "the curve", "0=0, 100=10")
+    if not all(each.isascii() and each.isdecimal() and len(each) < 10 for each in points):
+        raise InputError("the curve must pair a utilisation from 0 to 100 with a score from 0 to 10, as in 0=0, 100=10")
+    shape = [{"utilization": int(utilization), "score": score} for utilization, score in points.items()]
+    document = as_v1(config)
+    for profile in document["profiles"]:
+        if strategy or curve:
+            _set_strategy(profile, strategy or CURVED, shape)
+        for plugin, weight in _numbers(weights, "the weights", "NodeResourcesFit=5, ImageLocality=0").items():
+            _set_weight(profile["plugins"].setdefault("score", {}), plugin, weight)
+    return load_config(document)
+
+
+def _set_strategy(profile: dict[str, Any], strategy: str, shape: list[dict[str, int]]) -> None:
+    fit = next((each["args"] for each in profile["pluginConfig"] if each["name"] == "NodeResourcesFit"), None)
+    if fit is None:
+        raise InputError(f"the profile {profile['schedulerName']} has no NodeResourcesFit, and so no scoring strategy")
+    scoring = fit["scoringStrategy"]
+    scoring["type"], known = strategy, scoring.pop("requestedToCapacityRatio", None)
+    if strategy == CURVED:
+        if not (shape or known):
+            raise InputError(f"{CURVED} needs a curve, such as 0=0, 100=10")
+        scoring["requestedToCapacityRatio"] = {"shape": shape} if shape else known
+
+
+def _set_weight(lists: dict[str, Any], plugin: str, weight: int) -> None:
+    for side in ("enabled", "disabled"):
+        lists[side] = [each for each in lists.get(side, ()) if each["name"] != plugin]
+    lists["enabled" if weight else "disabled"].append(
+        {"name": plugin, "weight": weight} if weight else {"name": plugin}
+    )
+
+
+def _numbers(text: str, what: str, example: str) -> dict[str, int]:
+    try:
+        return {name: int(number) for name, number in pairs(text, "=", example).items()}
+    except (InputError, ValueError):
+        raise InputError(f"{what} must be a list such as {example}") from None

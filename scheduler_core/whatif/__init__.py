@@ -1,0 +1,22 @@
+"""Questions about a cluster, each answered by running copies of it. The cluster itself never changes."""
+
+from scheduler_core.whatif.answer import Answer
+from scheduler_core.whatif.baseline import Baseline
+from scheduler_core.whatif.capacity import capacity, fit
+from scheduler_core.whatif.comparison import Variant, compare
+from scheduler_core.whatif.growth import copies_of_node, nodes_needed, nodes_of_size
+from scheduler_core.whatif.losses import drain, resilience
+
+__all__ = [
+    "Answer",
+    "Baseline",
+    "Variant",
+    "capacity",
+    "compare",
+    "copies_of_node",
+    "drain",
+    "fit",
+    "nodes_needed",
+    "nodes_of_size",
+    "resilience",
+]

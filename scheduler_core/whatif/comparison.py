@@ -1,0 +1,120 @@
+"""Two variants of a cluster, side by side. Each runs under several seeds, so that luck is not called an effect."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from dataclasses import replace as with_fields
+from statistics import fmean
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from scheduler_core.clusters.sandbox import Sandbox
+from scheduler_core.config import Config
+from scheduler_core.diagnosis.narration.words import count, listed
+from scheduler_core.manifests import Bundle
+from scheduler_core.objects.meta import KubeObject, ObjectKey
+from scheduler_core.objects.pod import Pod
+from scheduler_core.whatif.answer import Answer, tables
+from scheduler_core.whatif.baseline import Baseline, Stuck, is_movable
+from scheduler_core.whatif.figures import figures
+
+DEFAULT_SEEDS, MOST_SEEDS = 5, 50
+
+
+@dataclass(frozen=True)
+class Variant:
+    config: Config | None = None  # None keeps the cluster's.
+    delete: Sequence[ObjectKey] = ()
+    bundle: Bundle = field(default_factory=Bundle)
+
+    def change(self, sandbox: Sandbox) -> None:
+        sandbox.lose_nodes([key.name for key in self.delete if key.kind == "Node"])
+        for key in self.delete:
+            if key.kind != "Node":
+                sandbox.delete(key)
+        sandbox.apply(self.bundle)
+
+
+class _Runs(NamedTuple):
+    figures: dict[str, list[float]]
+    homes: dict[str, set[str]]  # Each pod's nodes over all seeds, with "" where it was Pending.
+    stuck: dict[str, list[Stuck]]
+
+
+def compare(
+    baseline: Baseline, first: Variant, second: Variant, *, seeds: int = DEFAULT_SEEDS, anew: bool = False
+) -> Answer:
+    """With `anew`, every pod that can move is placed again, as if the cluster were being filled from empty."""
+    if anew:
+        baseline = with_fields(baseline, objects=[_unbound(obj) for obj in baseline.objects])
+    a, b = (_runs(baseline, variant, seeds, side) for side, variant in enumerate((first, second)))
+    names = [name for name in a.figures if name in b.figures]
+    # Only where every run of one lies beyond every run of the other.
+    effects = {
+        name: round(fmean(b.figures[name]) - fmean(a.figures[name]), 1)
+        for name in names
+        if max(a.figures[name]) < min(b.figures[name]) or max(b.figures[name]) < min(a.figures[name])
+    }
+    moved = {
+        pod: (_some(homes), _some(b.homes[pod]))
+        for pod, homes in a.homes.items()
+        if pod in b.homes and homes.isdisjoint(b.homes[pod]) and 1 in (len(homes), len(b.homes[pod]))
+    }
+    rows = [(name, _spread(a.figures[name]), _spread(b.figures[name]), _effect(name, effects, a, b)) for name in names]
+    stuck = [
+        (name, *(_spread([each.pods for each in side.stuck.get(name, ())], seeds) for side in (a, b)), found[-1].why)
+        for name, found in (a.stuck | b.stuck).items()
+    ]
+    headline = [f"{_spoken(name)} {change:+,g}" for name, change in effects.items() if not name.endswith("%")]
+    headline += [f"{count(len(moved), 'pod')} in another place"] if moved else []
+    headline = headline or [f"{_spoken(name)} {change:+,g} points" for name, change in effects.items()]
+    return Answer(
+        effects.get("Pending pods", 0) <= 0,
+        f"In B: {listed(headline)}." if headline else f"Over {count(seeds, 'seed')}, nothing differs beyond chance.",
+        {"a": a.figures, "b": b.figures, "effects": effects, "moved": {pod: list(pair) for pod, pair in moved.items()}},
+        tables(
+            (f"The mean and the range of {count(seeds, 'seed')}", ("Figure", "A", "B", "Difference"), rows),
+            ("Pending", ("Workload", "A", "B", "Why"), stuck),
+            ("In another place under every seed", ("Pod", "A", "B"), ((pod, *pair) for pod, pair in moved.items())),
+        ),
+    )
+
+
+def _runs(baseline: Baseline, variant: Variant, seeds: int, side: int) -> _Runs:
+    runs = _Runs({}, {}, {})
+    for seed in range(seeds):
+        baseline.report((side * seeds + seed) / (2 * seeds), f"running {'AB'[side]} under seed {seed + 1} of {seeds}")
+        seeded = with_fields(baseline, config=variant.config or baseline.config, seed=baseline.seed + seed)
+        result = seeded.run(variant.change)
+        for name, value in figures(result).items():
+            runs.figures.setdefault(name, []).append(value)
+        for key, pod in result.sandbox.objects.of(Pod).items():
+            runs.homes.setdefault(key, set()).add(pod.spec.node_name)
+        for name, stuck in result.stuck.items():
+            runs.stuck.setdefault(name, []).append(stuck)
+    return runs
+
+
+def _unbound(obj: KubeObject) -> KubeObject:
+    return Pod(obj.metadata, replace(obj.spec, node_name="")) if isinstance(obj, Pod) and is_movable(obj) else obj
+
+
+def _spread(values: Sequence[float], padded_to: int = 0) -> str:
+    values = [*values, *[0] * (padded_to - len(values))]
+    low, high = min(values), max(values)
+    return f"{low:,g}" if low == high else f"{round(fmean(values), 1):,g} ({low:,g} to {high:,g})"
+
+
+def _effect(name: str, effects: dict[str, float], a: _Runs, b: _Runs) -> str:
+    if name in effects:
+        return f"{effects[name]:+,g}"
+    return "none" if a.figures[name] == b.figures[name] else "within chance"
+
+
+def _spoken(name: str) -> str:
+    name = name.removesuffix(", %")
+    return name if name.startswith("Pending") else name[0].lower() + name[1:]
+
+
+def _some(homes: set[str]) -> str:
+    return ", ".join(sorted(name or "Pending" for name in homes)[:3]) + (", …" if len(homes) > 3 else "")

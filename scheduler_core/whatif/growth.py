@@ -1,0 +1,99 @@
+"""How many nodes of this shape make the Pending pods fit?"""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import count as counter
+from itertools import islice
+
+from msgspec.structs import replace
+
+from scheduler_core.diagnosis.narration.words import count
+from scheduler_core.errors import NotFoundError
+from scheduler_core.manifests import Bundle, make_nodes
+from scheduler_core.objects.kinds import AnyObject
+from scheduler_core.objects.meta import Condition, ObjectMeta
+from scheduler_core.objects.node import BETA_ZONE, HOSTNAME, REGION, ZONE, Node, NodeSpec
+from scheduler_core.objects.storage import CSINode
+from scheduler_core.whatif.answer import Answer, tables
+from scheduler_core.whatif.baseline import Baseline, Result
+from scheduler_core.whatif.capacity import STUCK
+
+Shape = Callable[[int], Bundle]  # Makes that many new nodes.
+
+MOST_NEW_NODES = 5000
+
+
+def copies_of_node(baseline: Baseline, name: str) -> Shape:
+    """Healthy and empty, with its labels, its own taints and its storage drivers."""
+    if (model := baseline.nodes.get(name)) is None:
+        raise NotFoundError(f"there is no node named {name}")
+    drivers = [obj for obj in baseline.objects if isinstance(obj, CSINode) and obj.metadata.name == name]
+    spec = NodeSpec(taints=tuple(each for each in model.spec.taints if not each.key.startswith("node.kubernetes.io/")))
+    status = replace(model.status, conditions=(Condition("Ready", "True"),), images=())
+
+    def make(number: int) -> Bundle:
+        made: list[AnyObject] = []
+        for new in islice(_free_names(baseline), number):
+            made.append(Node(ObjectMeta(new, labels=model.metadata.labels | {HOSTNAME: new}), spec, status))
+            made += [replace(each, metadata=ObjectMeta(new)) for each in drivers]
+        return Bundle(made, ["the new nodes"] * len(made))
+
+    return make
+
+
+def nodes_of_size(baseline: Baseline, size: str) -> Shape:
+    """Dealt over the cluster's zones."""
+    [model] = (obj for obj in make_nodes(1, size).objects if isinstance(obj, Node))
+    keys = (ZONE, BETA_ZONE, REGION)
+    by_zone = {node.zone: node.metadata.labels for node in baseline.nodes.values() if node.zone[1]}
+    places = [{key: labels[key] for key in keys if key in labels} for _, labels in sorted(by_zone.items())] or [{}]
+    common = {key: value for key, value in model.metadata.labels.items() if key != ZONE}
+
+    def make(number: int) -> Bundle:
+        made: list[AnyObject] = [
+            replace(model, metadata=ObjectMeta(new, labels=common | places[at % len(places)] | {HOSTNAME: new}))
+            for at, new in enumerate(islice(_free_names(baseline), number))
+        ]
+        return Bundle(made, ["the new nodes"] * len(made))
+
+    return make
+
+
+def nodes_needed(baseline: Baseline, shape: Shape) -> Answer:
+    """Each new node first takes its DaemonSets' pods. The fewest are found by halving."""
+    settled, before = baseline.settled()
+    if not before.stuck:
+        return Answer(True, "No pod is Pending, so no node is needed.", {"nodes": 0, "pending": []}, [])
+
+    def left_in(result: Result) -> int:
+        # A daemon that does not fit a new node is no pod that was waiting.
+        return sum(
+            min(each.pods, before.stuck[name].pods) for name, each in result.stuck.items() if name in before.stuck
+        )
+
+    @cache
+    def left_with(number: int) -> int:
+        baseline.report(None, f"trying {count(number, 'node')}")
+        return left_in(settled.run(lambda sandbox: sandbox.apply(shape(number))))
+
+    low, high = 0, min(before.pending, MOST_NEW_NODES)
+    least_left = left_with(high)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (low, middle) if left_with(middle) <= least_left else (middle + 1, high)
+    after = settled.run(lambda sandbox: sandbox.apply(shape(high)))
+    stuck, helped = (
+        [each for name, each in after.stuck.items() if name in before.stuck],
+        before.pending - left_in(after),
+    )
+    if not helped:
+        message = f"Nodes of this shape help none of the {count(before.pending, 'Pending pod')}."
+    else:
+        share = f"{helped:,} of the" if stuck else "the" if helped == 1 else "all"
+        message = f"With {count(high, 'more node')}, {share} {count(before.pending, 'Pending pod')} would fit."
+    facts = {"nodes": high, "pending": [each._asdict() for each in stuck]}
+    return Answer(not stuck, message, facts, tables(("Still Pending, however many are added", STUCK, stuck)))
+
+
+def _free_names(baseline: Baseline) -> Iterator[str]:
+    return (name for number in counter(1) if (name := f"new-node-{number}") not in baseline.nodes)
