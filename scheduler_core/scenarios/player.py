@@ -67,7 +67,9 @@ class Player:
         try:
             if turn.looks:
                 found = (verdict for each in event.expect for verdict in verdicts(each, self._sandbox))
-                self.notes += [Note(turn.at - LOOK_AFTER_SECONDS, event.line, text, holds) for holds, text in found]
+                self.notes += [
+                    Note(event.at + turn.repeat * event.every, event.line, text, holds) for holds, text in found
+                ]
             else:
                 self._act(event, turn)
         except InputError as error:

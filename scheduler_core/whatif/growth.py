@@ -1,12 +1,13 @@
 """How many nodes of this shape make the Pending pods fit?"""
 
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 from itertools import count as counter
 from itertools import islice
 
 from msgspec.structs import replace
 
+from scheduler_core.clusters.sandbox import Sandbox
 from scheduler_core.diagnosis.narration.words import count
 from scheduler_core.errors import NotFoundError
 from scheduler_core.manifests import Bundle, make_nodes
@@ -74,14 +75,14 @@ def nodes_needed(baseline: Baseline, shape: Shape) -> Answer:
     @cache
     def left_with(number: int) -> int:
         baseline.report(None, f"trying {count(number, 'node')}")
-        return left_in(settled.run(lambda sandbox: sandbox.apply(shape(number))))
+        return left_in(settled.run(partial(_join, shape(number))))
 
     low, high = 0, min(before.pending, MOST_NEW_NODES)
     least_left = left_with(high)
     while low < high:
         middle = (low + high) // 2
         low, high = (low, middle) if left_with(middle) <= least_left else (middle + 1, high)
-    after = settled.run(lambda sandbox: sandbox.apply(shape(high)))
+    after = settled.run(partial(_join, shape(high)))
     stuck, helped = (
         [each for name, each in after.stuck.items() if name in before.stuck],
         before.pending - left_in(after),
@@ -93,6 +94,17 @@ def nodes_needed(baseline: Baseline, shape: Shape) -> Answer:
         message = f"With {count(high, 'more node')}, {share} {count(before.pending, 'Pending pod')} would fit."
     facts = {"nodes": high, "pending": [each._asdict() for each in stuck]}
     return Answer(not stuck, message, facts, tables(("Still Pending, however many are added", STUCK, stuck)))
+
+
+def _join(new: Bundle, sandbox: Sandbox) -> None:
+    """They come cordoned, which only daemons tolerate, so that those get their room first."""
+    closed = [
+        replace(obj, spec=replace(obj.spec, unschedulable=True)) if isinstance(obj, Node) else obj
+        for obj in new.objects
+    ]
+    sandbox.apply(replace(new, objects=closed))
+    sandbox.advance(0, exactly=True)
+    sandbox.apply(new)
 
 
 def _free_names(baseline: Baseline) -> Iterator[str]:

@@ -27,7 +27,7 @@ def cluster(server):
 
 def test_a_fix_is_found_and_applied_by_keyboard(server, cluster, open_page):
     page = open_page(server, f"/clusters/{cluster.name}/pending/")
-    expect(page.locator(".group").first).to_contain_text("3 ×default/reviews")
+    expect(page.locator(".group").first).to_contain_text("3 \N{MULTIPLICATION SIGN}default/reviews")
     expect(page.locator(".fix").first).to_contain_text("did you mean hdd?")
     page.get_by_role("button", name="Apply to the sandbox").first.press("Enter")
     expect(page.locator(".group")).to_have_count(1)

@@ -87,7 +87,7 @@ def test_a_new_node_comes_last():
     assert [fix.kinds for fix in fixes(node("a"), pod("r", "3", on="a"), pod("x", "2"))][-1] == ["new-node"]
 
 
-def test_claims_whose_remedies_replace_each_other_end_the_search():
+def test_two_broken_claims_get_a_new_class_that_waits():
     classes = [storage_class(name, "Immediate") for name in ("one", "two")]
     shared = claim("data", "gone")
     assert fixes(node("a"), *classes, shared, pod("x", volumes=[claimed("data"), claimed("other") | {"name": "other"}]))
@@ -133,7 +133,7 @@ def test_a_diagnosis_has_all_of_a_nodes_obstacles():
 
 def test_a_pasted_message_is_put_into_plain_words():
     reading = read_message(
-        "Warning FailedScheduling 2m default-scheduler 0/5 nodes are available: 2 Insufficient nvidia.com/gpu, 3 node(s)"
+        "Warning FailedScheduling 0/5 nodes are available: 2 Insufficient nvidia.com/gpu, 3 node(s)"
         "\n had untolerated taint {dedicated: ml}. preemption: 0/5 nodes are available: 5 No preemption victims found."
     )
     assert [(cause.nodes, cause.meaning) for cause in reading.causes] == [

@@ -5,8 +5,9 @@ import subprocess
 import sys
 
 from tests.kubernetes.clusters import bound, create_all, kubectl, node, node_of, ours, pod, varied_nodes, varied_pods
+from tests.support import builders
 from tests.support.control_plane import program
-from tests.support.manifests import container, manifest
+from tests.support.manifests import container
 from tests.support.programs import until
 from tests.support.rules import APART, WEB
 from tests.support.server import KSCHED
@@ -58,7 +59,7 @@ def test_an_anonymous_snapshot_gives_the_same_decisions(plane, tmp_path):
     plane.create(*varied_pods("payroll", 12), pod("huge", "99"))
 
     def decisions(*source):
-        found = json.loads(ksched("explain", *source, "-ojson", "--no-fixes"))["decisions"]
+        found = json.loads(ksched("explain", *source, "-ojson", "--no-fixes", "-n", "default"))["decisions"]
         return [
             (each["message"], sorted(sorted(scores.items()) for scores in each["scores"].values())) for each in found
         ]
@@ -73,7 +74,7 @@ def test_an_anonymous_snapshot_gives_the_same_decisions(plane, tmp_path):
 
 def test_a_policy_is_read_from_the_cluster(plane):
     policy = {"kind": "Policy", "apiVersion": "v1", "priorities": [{"name": "MostRequestedPriority", "weight": 1}]}
-    config_map = manifest("ConfigMap", "policy", data={"policy.cfg": json.dumps(policy)})
+    config_map = builders.manifest("v1", "ConfigMap", "policy", data={"policy.cfg": json.dumps(policy)})
     plane.create(node("a"), node("b"), pod("r", "2", nodeName="b"), pod("web"), config_map)
     try:
         found = ksched("explain", "--kubeconfig", plane.kubeconfig, "--policy-configmap", "default/policy", "-ojson")

@@ -111,7 +111,8 @@ def test_a_large_cluster_is_searched_in_groups_down_to_the_one_node():
 
 def test_new_nodes_take_their_daemons_first():
     waiting = [workload("Deployment", "web", replicas=13), pod("huge", "9")]
-    cluster = baseline(node("a"), workload("DaemonSet", "agent"), *waiting)
+    sandbox = World(node("a"), workload("DaemonSet", "agent")).run().apply(*waiting).sandbox
+    cluster = whatif.Baseline(list(sandbox.objects), sandbox.scheduler.config, sandbox.now)
     for shape, needed in ((whatif.copies_of_node(cluster, "a"), 4), (whatif.nodes_of_size(cluster, "cpu=6"), 2)):
         answer = whatif.nodes_needed(cluster, shape)
         assert (answer.facts["nodes"], [each["workload"] for each in answer.facts["pending"]]) == (
@@ -131,7 +132,7 @@ def test_packing_is_an_effect_and_ties_are_not():
 
 
 def test_a_lost_node_moves_pods_and_memory_is_stranded_where_no_cpu_is_left():
-    cluster = baseline(node("a"), node("b", "2"), workload("StatefulSet", "db", "4"), pod("cache", "2", "2Gi"))
+    cluster = baseline(node("a"), node("b", "2"), workload("StatefulSet", "db", "4"), pod("cache", "2", "2Gi", on="b"))
     answer = whatif.compare(cluster, whatif.Variant(), whatif.Variant(delete=[ObjectKey("Node", "", "a")]))
     assert (answer.ok, answer.facts["moved"]) == (False, {"default/db-0": ["a", "Pending"]})
     assert set(answer.facts["b"]["Stranded memory, %"]) == {75}

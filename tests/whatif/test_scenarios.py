@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from itertools import pairwise
 
 import pytest
 
@@ -41,7 +42,8 @@ def test_each_lesson_makes_its_point_also_at_the_pace_of_the_browser(name):
 
 def test_the_backoff_lesson_doubles_up_to_ten_seconds():
     times = [each.time for each in decisions_of("backoff") if each.pod == "default/web"]
-    assert [round(later - earlier) for earlier, later in zip(times, times[1:], strict=False)] == [1, 2, 4, 8, 10]
+    # A pod is released at the first flush after its backoff, and these attempts fall on whole seconds.
+    assert [later - earlier - 1 for earlier, later in pairwise(times)] == [1, 2, 4, 8, 10]
 
 
 def test_the_same_seed_gives_the_same_run():

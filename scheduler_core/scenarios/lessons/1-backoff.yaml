@@ -16,9 +16,9 @@ events:
     expect:
       - {pods: other, running: 1}
       - {pods: web, pending: 1, attempts: ">=4", message: request timed out}
-  - at: 25s
+  - at: 29s
     say: The fifth wait would be 16 s, but podMaxBackoffSeconds holds it to 10.
     expect: [{pods: web, backoff: 1, attempts: 5}]
-  - at: 40s
+  - at: 42s
     say: The sixth binding went through. The pod's page lists each attempt.
     expect: [{pods: web, running: 1}]

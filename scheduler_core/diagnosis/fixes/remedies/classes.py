@@ -80,7 +80,7 @@ def _new(lab: Lab, name: str, like: str) -> StorageClass:
         *next(([driver.name for driver in each.spec.drivers] for each in lab.objects.of(CSINode).values()), ()),
         _SOME_PROVISIONER,
     )
-    return StorageClass(ObjectMeta(name), provisioners[0], "WaitForFirstConsumer")
+    return StorageClass(ObjectMeta(name), provisioners[0], volume_binding_mode=WAITS)
 
 
 def _provisions(storage_class: StorageClass) -> bool:
