@@ -1,6 +1,6 @@
 # ksched on PostgreSQL and Redis:
 #   POSTGRES_PASSWORD=... docker compose up --build --detach
-#   docker compose exec web python manage.py login_link
+#   docker compose exec web ksched login-link
 # The password goes into a URL, so keep to letters and digits. Put it in a file named .env to type it only once.
 
 x-ksched: &ksched
@@ -10,6 +10,7 @@ x-ksched: &ksched
     REDIS_URL: redis://redis:6379/0
     KSCHED_API_TOKEN: ${KSCHED_API_TOKEN:-}
     KSCHED_PUBLIC_URL: ${KSCHED_PUBLIC_URL:-}
+    KSCHED_HEARTBEAT_FILE: /tmp/ksched-heartbeat
   volumes:
     # Holds the secret key that signs sessions and login links.
     - ksched:/data
@@ -21,6 +22,10 @@ x-after-prepare: &after-prepare
       condition: service_completed_successfully
     redis:
       condition: service_healthy
+
+x-worker-health: &worker-health
+  test: ["CMD-SHELL", "find $$KSCHED_HEARTBEAT_FILE -mmin -1 | grep -q ."]
+  interval: 10s
 
 services:
   prepare:
@@ -42,11 +47,13 @@ services:
   worker:
     <<: [*ksched, *after-prepare]
     command: ["celery", "--app", "kschedweb.celery", "worker", "--without-gossip", "--without-mingle"]
+    healthcheck: *worker-health
 
   # Searches for fixes, and other long work, apart from the scheduling loops.
   jobs:
     <<: [*ksched, *after-prepare]
     command: ["celery", "--app", "kschedweb.jobs.celery", "worker", "--without-gossip", "--without-mingle"]
+    healthcheck: *worker-health
 
   postgres:
     image: postgres:15

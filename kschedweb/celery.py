@@ -1,6 +1,7 @@
 """The Celery app: `celery -A kschedweb.celery worker`."""
 
 import os
+from pathlib import Path
 
 from celery import Celery, signals
 from django.conf import settings
@@ -46,3 +47,10 @@ else:
 @signals.setup_logging.connect
 def keep_django_logging(**_: object) -> None:
     """Celery leaves logging alone if this signal has a receiver."""
+
+
+@signals.heartbeat_sent.connect
+def show_life(**_: object) -> None:
+    """A worker has no port, so a health check looks at this file's age."""
+    if settings.HEARTBEAT_FILE:
+        Path(settings.HEARTBEAT_FILE).touch()

@@ -48,6 +48,11 @@ REDIS_URL = _url("REDIS_URL", r"rediss?://[^/\s]+(/\d*)?(\?\S*)?", "like redis:/
 PUBLIC_URL = _url("KSCHED_PUBLIC_URL", r"https?://[^/\s@]+/?", "like https://HOST[:PORT], with no path").rstrip("/")
 API_TOKEN = _text("KSCHED_API_TOKEN", r"[!-~]+", "printable ASCII with no spaces")
 LOG_LEVEL = _text("KSCHED_LOG_LEVEL", r"(?i)debug|info|warning|error", "debug, info, warning or error", "warning")
+LOG_FORMAT = _text("KSCHED_LOG_FORMAT", r"plain|json", "plain or json", "plain")
+MIN_FREE_BYTES = int(_text("KSCHED_MIN_FREE_MB", r"[0-9]+", "a whole number", "64")) * 2**20
+HEARTBEAT_FILE = os.environ.get("KSCHED_HEARTBEAT_FILE", "")
+# `ksched up --tls-cert` sets these for its children.
+TLS_CERT, TLS_KEY = os.environ.get("KSCHED_TLS_CERT", ""), os.environ.get("KSCHED_TLS_KEY", "")
 MAX_IMPORT_BYTES = int(_text("KSCHED_MAX_IMPORT_MB", r"[1-9][0-9]*", "a whole number above 0", "256")) * 2**20
 OIDC_ISSUER = _url(
     "KSCHED_OIDC_ISSUER", r"https://\S+|http://(127\.0\.0\.1|localhost)(:\d+)?(/\S*)?", "like https://HOST[/PATH]"
@@ -71,8 +76,9 @@ DEBUG = False
 _POD_IP = _text("KSCHED_POD_IP", r"[0-9a-f.:]+", "an IP address")
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *filter(None, [urlsplit(PUBLIC_URL).hostname, _POD_IP])]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = bool(TLS_CERT) or PUBLIC_URL.startswith("https:")
 if PUBLIC_URL.startswith("https:"):
-    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_SSL_REDIRECT = True
     SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
     SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz)$"]
     # A client that forges this header only spares itself a redirect.
@@ -109,7 +115,8 @@ INSTALLED_APPS = [
     "kschedweb.debugger",
     "kschedweb.pending",
     "kschedweb.whatif",
-    "django.contrib.admin",
+    "kschedweb.console",
+    "kschedweb.console.site_config.SiteConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
@@ -193,8 +200,11 @@ if REDIS_URL:
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {
+        "plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
+        "json": {"()": "kschedweb.logs.JsonFormatter"},
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": LOG_FORMAT}},
     "root": {"handlers": ["stderr"], "level": LOG_LEVEL.upper()},
     "loggers": {
         "django": {"handlers": [], "level": LOG_LEVEL.upper()},

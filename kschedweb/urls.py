@@ -11,9 +11,6 @@ from kschedweb.api.health import healthz, readyz
 from kschedweb.api.root import api
 from kschedweb.metrics.views import metrics
 
-admin.site.site_header = admin.site.site_title = "ksched"
-admin.site.index_title = "Administration"
-
 handler500 = "kschedweb.api.errors.server_error"
 
 urlpatterns = [

@@ -10,6 +10,11 @@ from tests.support.server import Server  # noqa: E402
 from tests.support.services import Postgres, Redis  # noqa: E402
 
 
+def pytest_addoption(parser):
+    parser.addoption("--faults", type=int, default=0, help="Random faults for each set-up; 0 is one of each kind.")
+    parser.addoption("--examples", type=int, default=12, help="Requests that Schemathesis makes of each route.")
+
+
 @pytest.fixture(scope="session")
 def postgres():
     with closing(Postgres()) as service:

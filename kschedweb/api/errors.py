@@ -9,6 +9,8 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views import defaults
 
+from kschedweb.runtime import disk
+
 logger = logging.getLogger(__name__)
 
 Handler = Callable[[HttpRequest], HttpResponse]
@@ -21,6 +23,8 @@ def error_response(status: int, detail: str) -> HttpResponse:
 def server_error(request: HttpRequest) -> HttpResponse:
     """A database that is away is no fault of ours, and the caller may try again."""
     error = sys.exception()
+    if disk.is_full(error):
+        return error_response(507, disk.FULL)
     if isinstance(error, OperationalError | InterfaceError):
         logger.warning("The database does not answer: %s", " ".join(str(error).split()))
         return error_response(503, "the database does not answer")

@@ -1,10 +1,11 @@
-"""The `ksched` command. Only `up` imports Django, and only once it runs."""
+"""The `ksched` command. Only `up` and the commands on stored data import Django, and only once they run."""
 
 import os
 import sys
 
 import typer
 
+from kschedweb.cli.data import backup, login_link, restore
 from kschedweb.cli.explain import explain
 from kschedweb.cli.questions import capacity, compare, drain, fit, nodes_needed, resilience
 from kschedweb.cli.scenario import scenario
@@ -25,6 +26,8 @@ for command in (up, explain, simulate, scenario, snapshot):
     app.command()(command)
 for command in (fit, capacity, drain, resilience, nodes_needed, compare):
     app.command(rich_help_panel="What if")(command)
+for command in (backup, restore, login_link):
+    app.command(rich_help_panel="Stored data")(command)
 
 
 def _show_version(asked: bool) -> None:

@@ -63,6 +63,8 @@ def up(
     all_interfaces: Annotated[
         bool, typer.Option("--all-interfaces", help="Listen on every IPv4 address, as a pod must.")
     ] = False,
+    tls_cert: Annotated[Path | None, typer.Option(metavar="FILE", help="Serve TLS with this PEM chain.")] = None,
+    tls_key: Annotated[Path | None, typer.Option(metavar="FILE", help="Its key, unless that file holds it.")] = None,
     mode: Annotated[
         RealMode | None,
         typer.Option(rich_help_panel=REAL, help="observe, the default, only reads. schedule binds pods that name it."),
@@ -92,6 +94,8 @@ def up(
     if scenario and (connection or files or config or algorithm_provider or nodes is not None):
         raise InputError("a scenario brings its own cluster and configuration")
     script = open_scenario(scenario) if scenario else None
+    if tls_key and not tls_cert:
+        raise InputError("--tls-key needs --tls-cert")
     if replacing and mode is not RealMode.SCHEDULE:
         raise InputError("--replace-default-scheduler needs --mode schedule")
     from_cluster = config_in_cluster(connection, policy_configmap) if connection and policy_configmap else None
@@ -113,4 +117,5 @@ def up(
         assumed_pod_ttl=assumed_pod_ttl,
         reset=reset,
     )
-    launch(wishes, port=port, open_browser=not no_browser, all_interfaces=all_interfaces)
+    tls = (tls_cert, tls_key or tls_cert) if tls_cert else None
+    launch(wishes, port=port, open_browser=not no_browser, all_interfaces=all_interfaces, tls=tls)

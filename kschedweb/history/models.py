@@ -162,6 +162,14 @@ class ObjectVersion(ClusterRow):
         return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"
 
 
+class ClusterObject(ObjectVersion):
+    """For the admin, which lists the versions that stand now apart from history."""
+
+    class Meta:
+        proxy = True
+        verbose_name = "object"
+
+
 class WaitingPod(ClusterRow):
     """A pod's place in the queue at each frame f with `since <= f < until`, for a restart or a fork."""
 

@@ -11,6 +11,7 @@ from kschedweb.history.objects import ObjectWriter
 from kschedweb.history.waiting import WaitingWriter
 from kschedweb.runtime.lease import Lease, LeaseLostError
 from kschedweb.runtime.models import Cluster
+from kschedweb.runtime.sealing import unseal
 from scheduler_core.clusters.kubernetes import AttachedCluster, Connection, ObservedCluster, ScheduledCluster
 from scheduler_core.clusters.sandbox import Progress
 from scheduler_core.config import Config, load_config
@@ -18,6 +19,8 @@ from scheduler_core.config.naming import SCHEDULER_NAME, named, named_to_schedul
 
 
 def connection_of(cluster: Cluster) -> Connection:
+    if cluster.sealed_kubeconfig and not (cluster.kubeconfig or cluster.in_cluster):
+        return Connection(contents=unseal(bytes(cluster.sealed_kubeconfig)), context=cluster.context)
     return Connection(kubeconfig=cluster.kubeconfig, context=cluster.context, in_cluster=cluster.in_cluster)
 
 

@@ -2,11 +2,15 @@
 
 import os
 import signal
+import socket
 import sys
 import threading
 import warnings
 from collections.abc import Callable
 from importlib import import_module
+from typing import Any
+
+from django.conf import settings
 
 # daphne's default of 8 KiB would cut a large import into tens of thousands of messages.
 REQUEST_CHUNK_BYTES = 2**20
@@ -31,7 +35,23 @@ def serve(listening_fd: str) -> None:
     from kschedweb.asgi import application
 
     endpoint = f"fd:fileno={listening_fd}"
-    Server(application, endpoints=[endpoint], request_buffer_size=REQUEST_CHUNK_BYTES, server_name="ksched").run()
+    server = Server(application, endpoints=[endpoint], request_buffer_size=REQUEST_CHUNK_BYTES, server_name="ksched")
+    if settings.TLS_CERT:
+        # daphne can take over a socket, or speak TLS, but not both.
+        server.endpoints, server.ready_callable = [], lambda: _listen_with_tls(int(listening_fd), server.http_factory)
+    server.run()
+
+
+def _listen_with_tls(listening_fd: int, factory: Any) -> None:
+    from OpenSSL import SSL
+    from twisted.internet import ssl
+    from twisted.protocols.tls import TLSMemoryBIOFactory
+
+    options: Any = ssl.DefaultOpenSSLContextFactory(settings.TLS_KEY, settings.TLS_CERT)
+    options.getContext().use_certificate_chain_file(settings.TLS_CERT)
+    options.getContext().set_min_proto_version(SSL.TLS1_2_VERSION)
+    reactor: Any = import_module("twisted.internet.reactor")
+    reactor.adoptStreamPort(listening_fd, socket.AF_INET, TLSMemoryBIOFactory(options, False, factory))
 
 
 def work(name: str, module: str = "kschedweb.celery") -> None:

@@ -9,6 +9,7 @@ import msgspec
 
 from kschedweb.history.objects import ObjectWriter
 from kschedweb.history.waiting import WaitingWriter
+from kschedweb.runtime import disk
 from kschedweb.runtime.attachment import attach
 from kschedweb.runtime.choices import LONGEST_REAL_PAUSE_SECONDS, Speed
 from kschedweb.runtime.models import Cluster, Command
@@ -46,6 +47,7 @@ class Engine:
             breakpoints=msgspec.convert(cluster.breakpoints, list[Breakpoint]),
             longest_pause=None if cluster.mode == Cluster.Mode.SANDBOX else LONGEST_REAL_PAUSE_SECONDS,
         )
+        self.held = False  # Not by a person, but for want of room on the disk.
         self._set_speed(Speed(cluster.speed))
         self._demo = Demo(self.sandbox) if cluster.is_demo else None
         if cluster.script:
@@ -65,7 +67,7 @@ class Engine:
     def advance(self, wall_seconds: float, should_stop: Callable[[], bool]) -> bool:
         """Returns whether work is left."""
         self.stepper.end_overdue_pause()
-        if self.paused:
+        if self.paused or self.held:
             if isinstance(self.cluster, AttachedCluster):
                 self.cluster.keep_up()
             return False
@@ -81,6 +83,8 @@ class Engine:
         if isinstance(self.cluster, ObservedCluster):
             raise InputError("ksched only observes this cluster; fork it to change, pause or step it")
         match Command.Action(command.action):
+            case Command.Action.APPLY if self.held:
+                raise InputError(disk.FULL)
             case Command.Action.APPLY:
                 bundle = bundle or decode_bundle(command.bundle or b"")
                 plan = self.sandbox.apply(bundle)

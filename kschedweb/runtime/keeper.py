@@ -8,8 +8,10 @@ from contextlib import closing, suppress
 from django.db import Error as DatabaseError
 from django.db import connection
 
+from kschedweb.runtime import disk
 from kschedweb.runtime.lease import Lease, LeaseLostError
 from kschedweb.runtime.runner import ReconfiguredError, Runner
+from scheduler_core.errors import InputError
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +47,9 @@ class Keeper:
         # The connection may be what broke; the next query opens another.
         connection.close()
         with suppress(DatabaseError):
-            self._store_error(repr(error))
+            self._store_error(
+                disk.FULL if disk.is_full(error) else str(error) if isinstance(error, InputError) else repr(error)
+            )
         self._stop.wait(self._retry_seconds)
         self._retry_seconds = min(self._retry_seconds * 2, LAST_RETRY_SECONDS)
 

@@ -8,12 +8,14 @@ import http.client
 import os
 import signal
 import socket
+import ssl
 import sys
 import threading
 import time
 import webbrowser
 from collections.abc import Callable
 from contextlib import closing, suppress
+from pathlib import Path
 
 from kschedweb import datadir
 from kschedweb.runtime.processes import Child, ChildError
@@ -27,20 +29,28 @@ STOP_SECONDS = 5.0
 PORT_PATIENCE_SECONDS = 1.5
 SLOW_START_SECONDS = 20.0
 
+Tls = tuple[Path, Path]  # The certificate, and its key.
 
-def launch(wishes: Wishes, *, port: int, open_browser: bool, all_interfaces: bool = False) -> None:
+
+def launch(
+    wishes: Wishes, *, port: int, open_browser: bool, all_interfaces: bool = False, tls: Tls | None = None
+) -> None:
+    if tls:
+        _use_tls(*tls)
     # As for Ctrl-C, which a shell may have set to be ignored: a transaction rolls back, and `finally` blocks run.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     data_dir, address = datadir.open_data_dir(), "" if all_interfaces else LOOPBACK
     with suppress(KeyboardInterrupt), datadir.exclusive_use(data_dir), _listen(address, port) as listener:
-        _set_up_django()
+        set_up_django()
         from kschedweb.runtime import startup
 
         # The same for each run on this folder, so that a run knows which worker was its predecessor's.
         worker_name = f"up-{hashlib.sha256(bytes(data_dir)).hexdigest()[:8]}@{socket.gethostname()}"
         port = listener.getsockname()[1]
-        link = startup.prepare(wishes, worker_name, f"http://{LOOPBACK}:{port}")
+        link = startup.prepare(
+            wishes, worker_name, f"{'https' if os.environ.get('KSCHED_TLS_CERT') else 'http'}://{LOOPBACK}:{port}"
+        )
 
         def announce() -> None:
             print(f"\nksched is running, with its data in {data_dir}. Ctrl-C stops it. This link logs you in:\n")
@@ -59,6 +69,19 @@ def launch(wishes: Wishes, *, port: int, open_browser: bool, all_interfaces: boo
             _stop(children)
 
 
+def _use_tls(certificate: Path, key: Path) -> None:
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, key, password="")
+    except OSError as error:
+        cause = (
+            "are not a PEM certificate and its key"
+            if isinstance(error, ssl.SSLError)
+            else f"cannot be read: {error.strerror}"
+        )
+        raise InputError(f"{certificate} and {key} {cause}") from None
+    os.environ |= {"KSCHED_TLS_CERT": str(certificate.absolute()), "KSCHED_TLS_KEY": str(key.absolute())}
+
+
 def _listen(address: str, port: int) -> socket.socket:
     """The launcher owns the port, so that a request during start-up or a restart waits rather than fails."""
     deadline = time.monotonic() + PORT_PATIENCE_SECONDS
@@ -75,7 +98,7 @@ def _listen(address: str, port: int) -> socket.socket:
             return listener
 
 
-def _set_up_django() -> None:
+def set_up_django() -> None:
     import django
     from django.core.exceptions import ImproperlyConfigured
 
@@ -97,8 +120,14 @@ def _when_ready(port: int, announce: Callable[[], None]) -> None:
 
 
 def _is_ready(port: int) -> bool:
+    probe = http.client.HTTPConnection(LOOPBACK, port, timeout=SLOW_START_SECONDS)
+    if os.environ.get("KSCHED_TLS_CERT"):
+        # The port is our own, and the certificate is for another name.
+        trusting = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        trusting.check_hostname, trusting.verify_mode = False, ssl.CERT_NONE
+        probe = http.client.HTTPSConnection(LOOPBACK, port, timeout=SLOW_START_SECONDS, context=trusting)
     try:
-        with closing(http.client.HTTPConnection(LOOPBACK, port, timeout=SLOW_START_SECONDS)) as probe:
+        with closing(probe):
             probe.request("GET", "/readyz")
             return probe.getresponse().status == 200
     except (OSError, http.client.HTTPException):

@@ -98,8 +98,11 @@ class Cluster(models.Model):
         validators=[MinValueValidator(1)],
         help_text="About how large its history may grow before the oldest is deleted. Empty sets no bound.",
     )
-    # How to reach a real cluster. No credential is among these.
-    kubeconfig = models.TextField(blank=True, help_text="The path of a kubeconfig on the worker's machine.")
+    # How to reach a real cluster. The only credential among these is encrypted.
+    sealed_kubeconfig = models.BinaryField(null=True)
+    kubeconfig = models.TextField(
+        "kubeconfig's path", blank=True, help_text="The path of a kubeconfig on the worker's machine."
+    )
     context = models.TextField(blank=True, help_text="A context of the kubeconfig. Empty takes its current one.")
     in_cluster = models.BooleanField(default=False, help_text="Use the service account of the worker's own pod.")
     scheduler_name = models.CharField(

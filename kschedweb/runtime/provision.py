@@ -90,7 +90,9 @@ def _real_settings(cluster: Cluster, wishes: Wishes, *, anew: bool) -> dict[str,
         # As in kube-scheduler, an assumed pod never expires: its room must not seem free while a watch lags.
         ttl = {"assumed_pod_ttl": 0.0} if anew and wishes.assumed_pod_ttl is None else {}
         return asdict(wishes.real) | ttl
-    kept = [each.name for each in fields(RealCluster)] if is_real and wishes.bundle is None else []
+    kept = (
+        ["sealed_kubeconfig", *(each.name for each in fields(RealCluster))] if is_real and wishes.bundle is None else []
+    )
     return {name: getattr(cluster, name) for name in kept}
 
 

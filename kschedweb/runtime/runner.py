@@ -4,6 +4,7 @@ Memory runs ahead of the database by one tick at most. After any exception a Run
 starts from the last commit, which is all that anybody has seen.
 """
 
+import logging
 import threading
 import time
 from collections.abc import Callable
@@ -17,7 +18,7 @@ from kschedweb.history import frames
 from kschedweb.history.recorder import Recorder
 from kschedweb.live.board import Board
 from kschedweb.metrics.meter import Meter
-from kschedweb.runtime import commands, nudges
+from kschedweb.runtime import commands, disk, nudges
 from kschedweb.runtime.attachment import Attendant
 from kschedweb.runtime.configuration import runs_foreign_code
 from kschedweb.runtime.engine import Engine
@@ -28,12 +29,15 @@ from scheduler_core.clusters.kubernetes import AttachedCluster
 from scheduler_core.errors import InputError, KschedError, NotFoundError
 from scheduler_core.manifests import Bundle
 
+logger = logging.getLogger(__name__)
+
 # Twenty frames a second look smooth, and leave SQLite's one write lock free most of the time.
 TICK_SECONDS = 0.05
 # After a laptop's sleep or a long import, the simulated clock does not leap by the time that it missed.
 LONGEST_ADVANCE_SECONDS = 1.0
 # A command can be in hand during a crash by chance, but hardly three times over.
 MAX_ATTEMPTS = 3
+DISK_LOOK_SECONDS = 1.0
 
 # Raw, because the ORM would take most of an idle cluster's CPU time in building it.
 _POLL = """
@@ -74,7 +78,7 @@ class Runner:
             self.commit()
 
     def run(self, stop: threading.Event, nudged: threading.Event, on_tick: Callable[[], None]) -> None:
-        last_tick, next_poll = time.monotonic(), 0.0
+        last_tick, next_poll, next_look = time.monotonic(), 0.0, 0.0
         while not stop.is_set():
             if nudged.is_set() or time.monotonic() >= next_poll:
                 nudged.clear()
@@ -83,10 +87,14 @@ class Runner:
                 elif nudges.available():
                     next_poll = time.monotonic() + nudges.FALLBACK_POLL_SECONDS
             started = time.monotonic()
+            if started >= next_look:
+                next_look = started + DISK_LOOK_SECONDS
+                self._mind_the_disk()
             busy = self.tick(min(started - last_tick, LONGEST_ADVANCE_SECONDS))
             last_tick = started
             self._pruner.tick()
-            on_tick()
+            if not self.engine.held:
+                on_tick()
             if not busy:
                 nudged.wait(started + TICK_SECONDS - time.monotonic())
 
@@ -168,6 +176,14 @@ class Runner:
                 frames.store_snapshot(cluster_id, snapshot | {"seq": seq, "step": step}, progress.decode())
                 self._needs_snapshot = False
             connection.on_commit(lambda: nudges.send(nudges.Topic.FRAMES, cluster_id))
+
+    def _mind_the_disk(self) -> None:
+        if (short := disk.is_short()) != self.engine.held:
+            self.engine.held = short
+            if short:
+                logger.error("Cluster %d: %s", self._lease.cluster_id, disk.FULL)
+            with self._lease.transaction(error=disk.FULL if short else ""):
+                pass
 
     def _fail(self, command: Command, state: Command.State, error: str) -> None:
         with self._lease.transaction():

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from django.conf import settings
 from django.core.management import call_command
+from django.db import DEFAULT_DB_ALIAS, connections
 from django.db import Error as DatabaseError
-from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
 from kschedweb.access.accounts import login_link
@@ -18,7 +18,7 @@ from scheduler_core.errors import InputError
 
 def prepare(wishes: Wishes, worker_name: str, base_url: str) -> str:
     """Migrates, loads the input, and returns the login link."""
-    _migrate()
+    migrate()
     reports = provision(wishes)
     for report in reports:
         if report.summary:
@@ -37,15 +37,22 @@ def forget_worker(name: str) -> None:
     """Ends the leases of a worker that is known to be dead. Should this fail, they expire a few seconds later."""
     with suppress(DatabaseError):
         Worker.objects.filter(name=name).delete()
-    connection.close()
+    connections.close_all()
 
 
-def _migrate() -> None:
+def migrate(alias: str = DEFAULT_DB_ALIAS) -> None:
+    connection = connections[alias]
     try:
         executor = MigrationExecutor(connection)
     except DatabaseError as error:
-        where = "DATABASE_URL" if settings.DATABASE_URL else connection.settings_dict["NAME"]
+        where = "DATABASE_URL" if connection.vendor == "postgresql" else connection.settings_dict["NAME"]
         raise InputError(f"cannot open the database at {where}: {error}") from error
+    loader = executor.loader
+    if any(
+        app in loader.migrated_apps and (app, name) not in loader.disk_migrations
+        for app, name in loader.applied_migrations
+    ):
+        raise InputError("a later ksched has written this database; upgrade, or restore a backup")
     # With nothing to do, the command would still take a good part of the start-up time.
     if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-        call_command("migrate", verbosity=0, interactive=False)
+        call_command("migrate", database=alias, verbosity=0, interactive=False)

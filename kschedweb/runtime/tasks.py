@@ -1,11 +1,13 @@
 """The Celery task that runs a cluster, and the worker's start and end."""
 
+import os
 from typing import Any
 
 from celery import signals
+from django.db.backends.signals import connection_created
 
 from kschedweb.celery import app
-from kschedweb.runtime.presence import Presence
+from kschedweb.runtime.presence import LEASE, Presence
 
 
 @app.task(name="ksched.run_cluster")
@@ -20,9 +22,23 @@ def _dispatch(cluster_id: int) -> None:
 presence = Presence(_dispatch)
 
 
+@signals.worker_init.connect
+def _on_init(**_: object) -> None:
+    connection_created.connect(_bound_transactions)
+
+
+def _bound_transactions(connection: Any, **_: object) -> None:
+    """A worker that freezes within a commit holds its cluster's row, which would keep a successor waiting."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute(f"SET idle_in_transaction_session_timeout = {int(LEASE.total_seconds() * 1000)}")
+
+
 @signals.worker_ready.connect
 def _on_ready(sender: Any, **_: object) -> None:
-    presence.start(sender.hostname)
+    # The workers of one machine may share a name, unless `ksched up` gave one.
+    name = sender.hostname
+    presence.start(f"{name}/{os.getpid()}" if name.startswith("celery@") else name)
 
 
 @signals.worker_shutting_down.connect

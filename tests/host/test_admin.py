@@ -1,8 +1,12 @@
 """Django's admin over the stored models."""
 
+import html
+import json
 import re
 
-from tests.support.builders import manifest, node, pod
+import pytest
+
+from tests.support.builders import configuration, manifest, node, pod
 from tests.support.programs import until
 
 CLUSTERS = "/admin/runtime/cluster/"
@@ -30,8 +34,8 @@ def test_every_list_and_detail_page_opens(shared, cluster):
     cluster.decided("urgent")
     lists = set(re.findall(r'href="(/admin/\w+/\w+/)"', page(shared, "/admin/")))
     assert lists >= {CLUSTERS, "/admin/runtime/command/", "/admin/runtime/worker/", *HISTORY}
-    for path in lists - {"/admin/auth/group/"}:
-        assert page(shared, f"{path}{row_ids(shared, path)[0]}/change/")
+    for path in lists:
+        assert all(page(shared, f"{path}{row}/change/") for row in row_ids(shared, path)[:1])
 
     mine = f"?cluster__id__exact={id_of(cluster)}"
     assert len(row_ids(shared, f"{HISTORY[0]}{mine}&q=default/urgent")) == 2
@@ -76,3 +80,74 @@ def test_a_history_cap_keeps_the_newest_and_the_cluster_whole(shared, cluster):
     assert row_ids(shared, f"{HISTORY[2]}{mine}&q=default/old-0") == []
     # Each pod as it stands, and each new one also as its decision saw it.
     assert len(row_ids(shared, f"{HISTORY[1]}{mine}&kind=Pod")) == 9 + 3
+
+
+def do(cluster, operation):
+    assert cluster.server.http.post(f"{CLUSTERS}{id_of(cluster)}/do/{operation}/").status_code == 302
+
+
+def test_a_cluster_is_stopped_started_reset_and_deleted_on_record(shared, cluster):
+    cluster.apply(node("a"), pod("web"))
+    cluster.decided("web")
+    do(cluster, "stop")
+    assert shared.http.post(f"{cluster.path}/commands", json={"action": "pause"}).status_code == 409
+    do(cluster, "start")
+    cluster.apply(pod("later"))
+    do(cluster, "reset")
+    until(lambda: cluster.status()["running"] and cluster.decisions() == [] and cluster.snapshot()["nodes"] == {})
+    cluster.apply(node("b"), pod("web"))
+    assert cluster.decided("web")["node"] == "b"
+    assert shared.http.post(f"{CLUSTERS}{id_of(cluster)}/delete/", data={"post": "yes"}).status_code == 302
+    assert shared.http.get(cluster.path).status_code == 404
+    assert re.findall(r'field-what">(.*?)<', page(shared, "/admin/admin/logentry/"))[1:4] == [
+        "Reset",
+        "Started",
+        "Stopped",
+    ]
+
+
+def test_a_node_is_edited_and_a_pod_retried(shared, cluster):
+    cluster.apply(node("a", "1"), pod("web", "2"))
+    cluster.decided("web", "unschedulable")
+    objects = f"/admin/history/clusterobject/?cluster__id__exact={id_of(cluster)}"
+    shared.http.post(objects, data={"action": "retry", "_selected_action": row_ids(shared, f"{objects}&kind=Pod")})
+    until(lambda: len(cluster.decisions()) == 2, "the retry")
+    address = f"/admin/history/clusterobject/{row_ids(shared, f'{objects}&kind=Node')[0]}/change/"
+    text = html.unescape(re.search(r"<textarea[^>]*>(.*)</textarea>", page(shared, address), re.S)[1])
+    assert (
+        "lots"
+        in shared.http.post(address, data={"text": text.replace("'1'", "lots")}).text.partition("messagelist")[2][:400]
+    )
+    assert shared.http.post(address, data={"text": text.replace("'1'", "'2'")}).status_code == 302
+    assert cluster.decided("web")["node"] == "a"
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"percentageOfNodesToScore": 101}, "percentageOfNodesToScore"),
+        ({"profiles": [{"plugins": {"score": {"enabled": [{"name": "NodePorts"}]}}}]}, "NodePorts"),
+        ({"extenders": [{"urlPrefix": "http://127.0.0.1:9/x", "filterVerb": "filter"}]}, "--allow-extender"),
+    ],
+)
+def test_a_bad_configuration_changes_nothing(shared, cluster, fields, cause):
+    form = {"text": json.dumps(configuration() | fields), "based_on": 1}
+    answer = shared.http.post(f"{CLUSTERS}{id_of(cluster)}/configuration/", data=form).text
+    assert cause in re.search("Nothing was changed.*", answer)[0]
+    assert "Version 2" not in answer
+
+
+@pytest.mark.parametrize(
+    "user", [{"exec": {"command": "touch", "args": ["ran"]}}, {"tokenFile": "/etc/hostname"}, {"client-key": "key.pem"}]
+)
+def test_an_uploaded_kubeconfig_names_no_command_and_no_file(shared, user):
+    document = {
+        "clusters": [{"name": "c", "cluster": {"server": shared.url}}],
+        "users": [{"name": "u", "user": user}],
+        "contexts": [{"name": "x", "context": {"cluster": "c", "user": "u"}}],
+        "current-context": "x",
+    }
+    form = {"name": "uploaded", "mode": "observe", "assumed_pod_ttl": 0}
+    answer = shared.http.post(f"{CLUSTERS}add/", data=form, files={"upload": ("config", json.dumps(document))})
+    assert f"uses {next(iter(user))}" in answer.text
+    assert not (shared.folder / "ran").exists()

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import subprocess
 from collections import Counter
 from contextlib import closing
 
@@ -10,23 +9,9 @@ import pytest
 
 from kschedweb.live.frames import apply_frame
 from tests.support.builders import node, pod
-from tests.support.programs import need, until
+from tests.support.programs import children, is_running, until
 from tests.support.server import receive
 from tests.support.services import Postgres
-
-
-def children(server):
-    """The process id of each child of `ksched up`, by its role."""
-    rows = (row.split() for row in _ps("-A", "-o", "pid=,ppid=,args=").splitlines())
-    return {row[-2]: int(row[0]) for row in rows if int(row[1]) == server.process.pid}
-
-
-def is_running(pid):
-    return _ps("-o", "stat=", "-p", str(pid)).strip()[:1] not in ("", "Z")
-
-
-def _ps(*arguments):
-    return subprocess.run([need("ps"), "-ww", *arguments], capture_output=True, text=True).stdout
 
 
 @pytest.mark.parametrize("scaled", [False, True], ids=["embedded", "scaled"])

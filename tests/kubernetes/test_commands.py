@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from base64 import b64encode
 
 from tests.kubernetes.clusters import bound, create_all, kubectl, node, node_of, ours, pod, varied_nodes, varied_pods
 from tests.support import builders
@@ -124,3 +125,20 @@ def test_no_credential_reaches_the_database_a_log_a_page_or_an_export(plane, new
     for secret in (token[-40:], "hunter2-in-a-pod"):
         assert secret not in shown + server.output
         assert secret.encode() not in server.stored_bytes()
+
+
+def test_an_uploaded_kubeconfig_works_and_is_stored_encrypted(plane, new_server):
+    document = json.loads(plane.observer.read_text())
+    address = {"server": plane.url, "certificate-authority-data": b64encode(plane.ca_file.read_bytes()).decode()}
+    document["clusters"][0]["cluster"] = address
+    plane.create(node("a"))
+    server = new_server().start("--name", "empty")
+    form, upload = (
+        {"name": "real", "mode": "observe", "assumed_pod_ttl": 0},
+        ("config", json.dumps(document).encode("utf-16")),
+    )
+    assert server.http.post("/admin/runtime/cluster/add/", data=form, files={"upload": upload}).status_code == 302
+    assert "Reached Kubernetes v1." in server.http.post("/admin/runtime/cluster/2/do/test/", follow_redirects=True).text
+    until(lambda: server.cluster("real").status()["view"]["state"] == "current")
+    assert list(server.cluster("real").snapshot()["nodes"]) == ["a"]
+    assert document["users"][0]["user"]["token"][-40:].encode() not in server.stored_bytes()

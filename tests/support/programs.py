@@ -3,6 +3,7 @@
 import os
 import shutil
 import socket
+import subprocess
 import time
 from pathlib import Path
 
@@ -35,3 +36,17 @@ def until(condition, what="the condition", seconds=60):
         assert time.monotonic() < deadline, f"waited {seconds} s for {what}"
         time.sleep(0.05)
     return value
+
+
+def children(server):
+    """The process id of each child of `ksched up`, by its role."""
+    rows = (row.split() for row in _ps("-A", "-o", "pid=,ppid=,args=").splitlines())
+    return {row[-2]: int(row[0]) for row in rows if int(row[1]) == server.process.pid}
+
+
+def is_running(pid):
+    return _ps("-o", "stat=", "-p", str(pid)).strip()[:1] not in ("", "Z")
+
+
+def _ps(*arguments):
+    return subprocess.run([need("ps"), "-ww", *arguments], capture_output=True, text=True).stdout

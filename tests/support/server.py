@@ -97,7 +97,7 @@ class Server:
 
     def _announcement(self):
         assert self.process.poll() is None, f"ksched up ended:\n{self.output}"
-        return re.search(r"(http://127\.0\.0\.1:(\d+))/login/link/\S+(?=\n)", self.output)
+        return re.search(r"(https?://127\.0\.0\.1:(\d+))/login/link/\S+(?=\n)", self.output)
 
     def _wait(self):
         if self.http is not None:

@@ -94,6 +94,17 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="ClusterObject",
+            fields=[],
+            options={
+                "verbose_name": "object",
+                "proxy": True,
+                "indexes": [],
+                "constraints": [],
+            },
+            bases=("history.objectversion",),
+        ),
+        migrations.CreateModel(
             name="Reel",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),

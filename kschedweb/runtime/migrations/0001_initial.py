@@ -87,9 +87,14 @@ class Migration(migrations.Migration):
                         validators=[django.core.validators.MinValueValidator(1)],
                     ),
                 ),
+                ("sealed_kubeconfig", models.BinaryField(null=True)),
                 (
                     "kubeconfig",
-                    models.TextField(blank=True, help_text="The path of a kubeconfig on the worker's machine."),
+                    models.TextField(
+                        blank=True,
+                        help_text="The path of a kubeconfig on the worker's machine.",
+                        verbose_name="kubeconfig's path",
+                    ),
                 ),
                 (
                     "context",

@@ -1,7 +1,7 @@
 """Storage classes in which a volume is made where its pod goes, rather than before."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from msgspec.structs import replace
 
@@ -11,7 +11,7 @@ from scheduler_core.objects.meta import ObjectMeta
 from scheduler_core.objects.storage import CSIDriver, CSINode, StorageClass
 
 MOST_CLASSES = 4
-WAITS = "WaitForFirstConsumer"
+WAITS: Final = "WaitForFirstConsumer"
 _NO_PROVISIONER = "kubernetes.io/no-provisioner"
 _SOME_PROVISIONER = "example.com/your-csi-driver"
 _DEFAULT = "storageclass.kubernetes.io/is-default-class"

@@ -8,9 +8,9 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.html import format_html
 
-from kschedweb.history.models import Decision, ObjectVersion, Transition, Victim
+from kschedweb.console.scoped import BY_CLUSTER, ReadOnlyAdmin
+from kschedweb.history.models import Decision, NodeEvent, ObjectVersion, Transition, Victim
 from kschedweb.runtime.models import Cluster
-from kschedweb.runtime.read_only import ReadOnlyAdmin
 from scheduler_core.objects.kinds import KINDS
 from scheduler_core.records import Outcome
 
@@ -52,7 +52,7 @@ class PodHistoryAdmin(ReadOnlyAdmin):
 @admin.register(Decision)
 class DecisionAdmin(PodHistoryAdmin):
     list_display = ("id", "time", "cluster", "pod", "outcome", "node", "page")
-    list_filter = ("cluster", OutcomeFilter)
+    list_filter = (BY_CLUSTER, OutcomeFilter)
     exclude = ("node_list",)
 
     def page(self, decision: Decision) -> str:
@@ -62,7 +62,7 @@ class DecisionAdmin(PodHistoryAdmin):
 @admin.register(Victim)
 class VictimAdmin(PodHistoryAdmin):
     list_display = ("id", "cluster", "pod", "node", "page")
-    list_filter = ("cluster",)
+    list_filter = (BY_CLUSTER,)
 
     def page(self, victim: Victim) -> str:
         decision = Decision(pk=victim.decision_id, cluster=victim.cluster)
@@ -72,13 +72,19 @@ class VictimAdmin(PodHistoryAdmin):
 @admin.register(Transition)
 class TransitionAdmin(PodHistoryAdmin):
     list_display = ("id", "time", "cluster", "pod", "source", "target", "cause", "node")
-    list_filter = ("cluster",)
+    list_filter = (BY_CLUSTER,)
+
+
+@admin.register(NodeEvent)
+class NodeEventAdmin(PodHistoryAdmin):
+    list_display = ("id", "time", "cluster", "node", "reason", "pod")
+    list_filter = (BY_CLUSTER,)
 
 
 @admin.register(ObjectVersion)
 class ObjectVersionAdmin(ReadOnlyAdmin):
     list_display = ("id", "cluster", "kind", "namespace", "name", "node", "since", "until")
-    list_filter = ("cluster", KindFilter)
+    list_filter = (BY_CLUSTER, KindFilter)
     readonly_fields = ("manifest",)
 
     def manifest(self, version: ObjectVersion) -> str:

@@ -1,0 +1,36 @@
+"""The admin site, and the order of its index."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+_SECTIONS = {"runtime": "Operation", "jobs": "Operation", "history": "History", "admin": "Who did what"}
+_ELSEWHERE = {"ClusterObject": "Operation", "Command": "Who did what"}
+_ORDER = ("Operation", "History", "Access", "Who did what")
+
+
+class Site(admin.AdminSite):
+    site_header = site_title = "ksched"
+    index_title = "Administration"
+
+    def has_permission(self, request: HttpRequest) -> bool:
+        """Everybody has API tokens to look after."""
+        return request.user.is_active
+
+    def login(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
+        """Whoever gets here has passed the gate."""
+        return redirect("admin:index")
+
+    def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
+        """By what a person wants to do, rather than by Django app."""
+        sections: dict[str, dict[str, Any]] = {}
+        for app in super().get_app_list(request, app_label):
+            for model in app["models"]:
+                name = _ELSEWHERE.get(model["object_name"]) or _SECTIONS.get(app["app_label"], "Access")
+                sections.setdefault(name, app | {"name": name, "app_url": model["admin_url"], "models": []})
+                sections[name]["models"].append(model)
+        for section in sections.values():
+            section["models"].sort(key=lambda model: model["name"])
+        return [sections[name] for name in _ORDER if name in sections]

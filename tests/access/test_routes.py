@@ -1,0 +1,252 @@
+"""Every route and the socket, as a stranger and as each role. A route that is not listed here fails the test."""
+
+import json
+import re
+from contextlib import ExitStack
+
+import pytest
+from websockets.exceptions import ConnectionClosed, InvalidStatus
+
+from tests.debugger.shop import new_sandbox, priorities
+from tests.support.builders import node, pod
+from tests.support.programs import until
+from tests.support.server import receive
+
+# Each may do what those before it may. The outsider has a role on another cluster only.
+PEOPLE = ["stranger", "outsider", "developer", "viewer", "operator", "admin", "owner"]
+HIDDEN = "payroll"
+# The first of the people who may read, or with a method named, use that.
+LEAST = {
+    "stranger": "healthz readyz login login-link oidc oidc-callback POST:login",
+    "outsider": """home message POST:message gallery metrics POST:logout api:list_clusters POST:api:explain_message
+        api:openapi-json api:openapi-view""",
+    "developer": """live pod node decision decision-export pending pending-groups diagnosis history moment history-csv
+        history-json api:get_cluster api:list_decisions api:get_decision api:get_story api:list_pending
+        api:get_diagnosis api:get_moment api:list_disruptions""",
+    "viewer": "cycle what-if answer api:get_cycle api:list_breakpoints api:get_job POST:api:ask",
+    "operator": """POST:open-lesson POST:api:command_cluster POST:api:apply_objects DELETE:api:delete_object
+        DELETE:api:delete_object_by_name POST:api:add_breakpoint DELETE:api:remove_breakpoint POST:api:cancel_job
+        POST:api:apply_fix POST:api:fork_cluster""",
+    "owner": "configz api:api-root",
+}
+# For a model's list, a row's page and its history; for adding; and for deleting. None is nobody.
+ADMIN = {
+    "access_token": ("outsider", "outsider", None),
+    **dict.fromkeys(("history_decision", "history_victim", "history_transition"), ("viewer", None, None)),
+    **dict.fromkeys(
+        ("history_nodeevent", "history_objectversion", "runtime_command", "jobs_job"), ("viewer", None, None)
+    ),
+    "history_clusterobject": ("operator", None, None),
+    "runtime_cluster": ("operator", "owner", "admin"),
+    "access_grant": ("admin", "admin", "admin"),
+    **dict.fromkeys(("runtime_worker", "admin_logentry"), ("owner", None, None)),
+    **dict.fromkeys(("auth_user", "auth_group"), ("owner", "owner", "owner")),
+}
+ADMIN_PAGES = {
+    "outsider": "index jsi18n password_change password_change_done POST:logout",
+    "operator": "cluster-configuration",
+    "admin": "POST:cluster-configuration POST:cluster-operation",
+    "owner": "auth_user_password_change",
+}
+# These only lead on to pages that are listed, or are not in use.
+ADMIN_SIGNPOSTS = {"admin:login", "admin:app_list", "admin:autocomplete", "admin:view_on_site"}
+
+SET_UP = """
+import json
+from django.contrib.auth.models import Group, User
+from django.test import Client
+from django.urls import get_resolver
+from kschedweb.access.models import Grant
+from kschedweb.runtime.models import Cluster
+
+def walk(patterns, prefix="", space=""):
+    for each in patterns:
+        if hasattr(each, "url_patterns"):
+            yield from walk(each.url_patterns, prefix + str(each.pattern), f"{each.namespace}:" if each.namespace else space)
+        elif each.name or not space:
+            yield f"{space}{each.name}", "/" + prefix + str(each.pattern)
+
+cluster, other = Cluster.objects.exclude(name="empty").get(), Cluster.objects.get(name="empty")
+grants = {"outsider": ("viewer", other, ["default"]), "developer": ("viewer", cluster, ["default"])}
+cookies = {}
+for name in %r:
+    user = User.objects.get_or_create(username=name)[0]
+    if name != "owner":
+        role, on, namespaces = grants.get(name, (name, cluster, []))
+        group = Group.objects.create(name=name)
+        user.groups.add(group)
+        Grant.objects.create(group=group, cluster=on, role=role, namespaces=namespaces)
+    cookies[name] = []
+    for _ in range(3):
+        (client := Client()).force_login(user, "django.contrib.auth.backends.ModelBackend")
+        cookies[name].append({key: morsel.value for key, morsel in client.cookies.items()})
+print(json.dumps({"cookies": cookies, "routes": list(walk(get_resolver().url_patterns)), "pk": cluster.pk}))
+"""
+
+
+@pytest.fixture(scope="module")
+def site(new_module_server):
+    """A pod of the hidden namespace has preempted one of the developer's, and the other way round."""
+    server = new_module_server().start("--name", "empty")
+    residents = [pod("victim", "4", on="a"), pod(f"{HIDDEN}-old", "4", on="b", namespace="hr", priority=1)]
+    cluster = new_sandbox(server, *priorities(1, 9), node("a"), node("b"), *residents)
+    for each in (pod(f"{HIDDEN}-new", "4", namespace="hr", priority=9), pod("vip", "4", priority=9)):
+        cluster.apply(each)
+        cluster.decided(f"{each['metadata']['namespace']}/{each['metadata']['name']}")
+    cluster.apply(pod("stuck", "1"), pod(f"{HIDDEN}-stuck", "1", namespace="hr"))
+    cluster.decided(f"hr/{HIDDEN}-stuck", "unschedulable")
+    job = server.http.post(f"{cluster.path}/what-if", json={"question": "resilience"}).json()["id"]
+    made = json.loads(server.manage("shell", "-v0", "-c", SET_UP % PEOPLE[1:]))
+    preemption = cluster.decided("vip", "preempting")["id"]
+    values = {
+        "name": cluster.name,
+        "namespace": "default",
+        "pod": "stuck",
+        "pod_name": "stuck",
+        "node_name": "a",
+        "pk": made["pk"],
+    }
+    values |= {
+        "decision_id": preemption,
+        "job_id": job,
+        "lesson": "gang",
+        "kind": "pod",
+        "object_name": "none",
+        "fix_id": "x",
+    }
+    values |= {"operation": "start", "id": 1}
+
+    def client(person, session=0):
+        cookies = {"csrftoken": "a" * 32} | (made["cookies"][person][session] if person != "stranger" else {})
+        return server.stranger(cookies=cookies, headers={"X-CSRFToken": "a" * 32})
+
+    with ExitStack() as stack:
+        server.people = {person: stack.enter_context(client(person)) for person in PEOPLE}
+        server.client, server.routes, server.values, server.subject = client, dict(made["routes"]), values, cluster
+        yield server
+    assert "Traceback" not in server.output
+
+
+def path_of(site, route, **values):
+    return re.sub(r"<(?:\w+:)?(\w+)>", lambda found: str((site.values | values)[found[1]]), site.routes[route])
+
+
+def expectations():
+    for table, prefix in ((LEAST, ""), (ADMIN_PAGES, "admin:")):
+        for least, entries in table.items():
+            for entry in entries.split():
+                method, route = re.fullmatch(r"(?:([A-Z]+):)?(.+)", entry).groups("GET")
+                yield prefix + route, method, least
+
+
+def is_refused(response):
+    to_login = response.status_code == 302 and response.headers["Location"].startswith("/login/?next=")
+    return (
+        response.status_code in (401, 403)
+        or to_login
+        or (response.status_code == 404 and "no cluster named" in response.text)
+    )
+
+
+def test_no_route_is_unknown(site):
+    pages = ("changelist", "add", "change", "delete", "history")
+    known = {route for route, _, _ in expectations()} | {f"admin:{model}_{page}" for model in ADMIN for page in pages}
+    assert site.routes.keys() == known | ADMIN_SIGNPOSTS
+
+
+@pytest.mark.parametrize(("route", "method", "least"), list(expectations()))
+def test_a_route_opens_to_its_role_and_those_above(site, route, method, least):
+    for person in PEOPLE:
+        with site.client(person, {"logout": 1, "admin:logout": 2}.get(route, 0)) as client:
+            response = client.request(method, path_of(site, route))
+        assert is_refused(response) == (PEOPLE.index(person) < PEOPLE.index(least)), (person, response.status_code)
+        assert response.status_code < 500
+        if person in ("outsider", "developer"):
+            assert HIDDEN not in response.text
+
+
+@pytest.mark.parametrize("model", ADMIN)
+def test_the_admin_opens_each_model_to_its_role(site, model):
+    listing = site.people["owner"].get(path_of(site, f"admin:{model}_changelist")).text.partition('id="result_list"')[2]
+    rows = [row for row in re.findall(r'href="/admin/\w+/\w+/([-\w]+)/change/', listing)]
+    row = {"runtime_cluster": site.values["pk"]}.get(model, rows[0] if rows else None)
+    to_read, to_add, to_delete = ADMIN[model]
+    pages = {"changelist": to_read, "add": to_add} | (
+        {"change": to_read, "history": to_read, "delete": to_delete} if row else {}
+    )
+    for page, least in pages.items():
+        for person, client in site.people.items():
+            opened = client.get(path_of(site, f"admin:{model}_{page}", object_id=row)).status_code == 200
+            assert opened == (least is not None and PEOPLE.index(person) >= PEOPLE.index(least)), (page, person)
+
+
+def test_an_admin_of_one_cluster_learns_nothing_of_another_and_cannot_grant_it(site):
+    admin = site.people["admin"]
+    for path in (
+        "/",
+        "/api/v1/clusters",
+        "/metrics",
+        "/admin/runtime/cluster/",
+        "/admin/history/decision/",
+        "/admin/access/grant/",
+    ):
+        assert not re.search(
+            r'[">/]empty["</]', admin.get(path, follow_redirects=True).text.replace('class="empty"', "")
+        ), path
+    for cluster in ("", 1):
+        assert (
+            "errorlist"
+            in admin.post("/admin/access/grant/add/", data={"user": 1, "role": "admin", "cluster": cluster}).text
+        )
+
+
+def test_a_developer_sees_that_a_pod_was_preempted_but_not_by_whom(site):
+    developer, cluster = site.people["developer"], site.subject
+    paths = [path_of(site, "pod", pod_name=name) for name in ("victim", "vip")]
+    paths += [path_of(site, "node", node_name="b"), path_of(site, "history") + "?view=disruptions"]
+    paths += [f"{cluster.path}/moment?seq={seq}" for seq in range(cluster.status()["seq"] + 1)]
+    paths += [
+        f"{cluster.path}/decisions?{query}"
+        for query in ("namespace=hr", f"pod=hr/{HIDDEN}-new", f"workload={HIDDEN}-new")
+    ]
+    for path in paths:
+        assert HIDDEN not in developer.get(path).raise_for_status().text, path
+    assert "a pod of another namespace preempted it" in developer.get(paths[0]).text
+    for decision in cluster.decisions():
+        for route in ("decision", "decision-export", "api:get_decision", "api:get_story"):
+            response = developer.get(path_of(site, route, decision_id=decision["id"]), params={"node": "b"})
+            assert (response.status_code == 200, HIDDEN in response.text) == (
+                decision["pod"].startswith("default/"),
+                False,
+            )
+    absent, hidden = (
+        developer.get(path_of(site, "pod", namespace="hr", pod_name=name)) for name in ("x", f"{HIDDEN}-new")
+    )
+    assert absent.status_code == hidden.status_code == 404
+
+
+@pytest.mark.parametrize("person", PEOPLE)
+def test_the_socket_keeps_the_same_rules(site, person):
+    cookie = "; ".join(f"{each.name}={each.value}" for each in site.people[person].cookies.jar)
+    try:
+        with site.subject.socket("?after=1", headers={"Cookie": cookie}) as socket:
+            messages = [receive(socket)]
+            until(lambda: messages[-1]["seq"] == site.subject.status()["seq"] or messages.append(receive(socket)))
+    except (InvalidStatus, ConnectionClosed):
+        messages = []
+    assert bool(messages) == (PEOPLE.index(person) >= PEOPLE.index("developer"))
+    assert (HIDDEN in json.dumps(messages)) == (PEOPLE.index(person) >= PEOPLE.index("viewer"))
+
+
+def test_a_token_has_its_users_rights_is_stored_as_a_digest_and_can_be_revoked(site):
+    viewer = site.people["viewer"]
+    secret = re.search(r'id="secret">(.*?)<', viewer.post("/admin/access/token/add/", data={"name": "ci"}).text)[1]
+    [row] = re.findall(r'name="_selected_action" value="(\d+)"', viewer.get("/admin/access/token/").text)
+    with site.stranger(headers={"Authorization": f"Bearer {secret}"}) as script:
+        assert script.get(site.subject.path).status_code == 200
+        assert script.post(f"{site.subject.path}/commands", json={"action": "pause"}).status_code == 403
+        assert secret.encode() not in site.stored_bytes()
+        site.people["operator"].post("/admin/access/token/", data={"action": "revoke", "_selected_action": row})
+        assert script.get(site.subject.path).status_code == 200
+        viewer.post("/admin/access/token/", data={"action": "revoke", "_selected_action": row})
+        assert script.get(site.subject.path).status_code == 401

@@ -1,0 +1,115 @@
+"""Backups, databases of earlier releases, and a disk that fills."""
+
+import sqlite3
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+import zstandard
+
+from scheduler_core.records.codec import FORMAT_VERSION
+from tests.debugger.shop import shop
+from tests.support.builders import node, pod
+from tests.support.programs import until
+from tests.support.server import KSCHED, as_stream
+
+RELEASED = sorted((Path(__file__).parent / "released").glob("*.sqlite3.zst"))
+
+
+def ksched(server, *arguments, status=0):
+    done = subprocess.run([KSCHED, *arguments], env=server.env, capture_output=True, text=True)
+    assert done.returncode == status, done.stderr
+    return done.stdout + done.stderr
+
+
+def everything(cluster):
+    decisions = [cluster.decision(each["id"]) for each in cluster.decisions()]
+    return decisions, cluster.server.http.get(f"{cluster.path}/moment?seq=3").json()
+
+
+def test_a_backup_goes_from_sqlite_to_postgresql_and_back(new_server, tmp_path):
+    server = new_server()
+    server.start(
+        "--name", "shop", "--speed", "max", "-f", server.file("in.yaml", *shop(), pod("vip", "2", priority=1000))
+    )
+    server.cluster("shop").decided("vip")
+    for number, scaled in enumerate((True, False)):
+        server.cluster("shop").apply(pod(f"later-{number}", "99"))
+        server.cluster("shop").decided(f"later-{number}", "unschedulable")
+        before, file = everything(server.cluster("shop")), tmp_path / f"backup-{number}"
+        ksched(server, "backup", file)
+        assert "exists already" in ksched(server, "backup", file, status=2)
+        server.stop()
+        assert "has clusters already" in ksched(server, "restore", file, status=2)
+        ksched(server := new_server(scaled=scaled), "restore", file)
+        assert everything(server.start().cluster("shop")) == before
+
+
+def test_a_file_that_is_no_backup_restores_nothing(new_server, tmp_path):
+    (file := tmp_path / "notes").write_text("not a database, though long enough to be read as one" * 99)
+    assert "no whole backup" in ksched(server := new_server(), "restore", file, status=2)
+    assert "Saved 0" in ksched(server, "backup", tmp_path / "empty")
+
+
+@pytest.mark.parametrize("fixture", RELEASED, ids=lambda path: path.name.partition(".")[0])
+def test_a_database_of_each_release_opens_whole_and_goes_on(new_server, fixture):
+    (server := new_server()).data_dir.mkdir()
+    (database := server.data_dir / "ksched.sqlite3").write_bytes(zstandard.decompress(fixture.read_bytes()))
+    with closing(sqlite3.connect(database)) as stored:
+        rows = stored.execute(
+            "SELECT name, d.id, pod, outcome FROM history_decision d JOIN runtime_cluster c ON c.id = cluster_id"
+        ).fetchall()
+    server.start()
+    assert {outcome for *_, outcome in rows} >= {"scheduled", "unschedulable", "preempting", "gated"}
+    for name, number, its_pod, outcome in rows:
+        story = server.http.get(f"/api/v1/clusters/{name}/decisions/{number}/story").json()
+        assert (story["pod"], story["outcome"]) == (its_pod, outcome)
+    for name in {name for name, *_ in rows}:
+        cluster = server.cluster(name)
+        assert server.http.get(f"{cluster.path}/moment?seq=3").json()["nodes"]
+        cluster.command("resume")
+        cluster.apply(node("new"), pod("new"))
+        cluster.decided("new")
+    assert "Traceback" not in server.output
+
+
+def test_the_current_format_has_its_fixture():
+    assert f"v{FORMAT_VERSION}.sqlite3.zst" in [path.name for path in RELEASED]
+
+
+def test_a_database_of_a_later_release_is_refused(new_server):
+    server = new_server()
+    server.manage("prepare")
+    with closing(sqlite3.connect(server.data_dir / "ksched.sqlite3")) as stored, stored:
+        stored.execute(
+            "INSERT INTO django_migrations (app, name, applied) VALUES ('history', '9999_later', '2030-01-01')"
+        )
+    assert "a later ksched" in server.refused()
+
+
+def test_a_full_disk_pauses_scheduling_and_says_so(new_server):
+    server = new_server(KSCHED_MIN_FREE_MB=str(2**40))
+    cluster = server.start("--speed", "max", "-f", server.file("in.yaml", node("a"), pod("web"))).cluster("sandbox")
+    assert "disk is full" in until(lambda: cluster.status()["error"])
+    assert (
+        "disk is full" in server.http.post(f"{cluster.path}/objects", content=as_stream([pod("more")])).json()["detail"]
+    )
+    assert (cluster.decisions(), cluster.status()["queues"]["active"]) == ([], 1)
+    del server.env["KSCHED_MIN_FREE_MB"]
+    server.restart()
+    cluster.decided("web")
+    until(lambda: not cluster.status()["error"])
+
+
+def test_sqlites_own_error_is_known_as_a_full_disk(new_server):
+    script = """
+from django.db import connection
+from kschedweb.runtime import disk
+connection.cursor().execute("PRAGMA max_page_count = 1")
+try:
+    connection.cursor().execute("CREATE TABLE filler AS SELECT zeroblob(999999)")
+except Exception as error:
+    print(disk.is_full(error))
+"""
+    assert new_server().manage("shell", "-v0", "-c", script).strip() == "True"
