@@ -1,9 +1,9 @@
 """Times reading and planning a generated dump, of the shape and size that `kubectl get -o json` prints.
 
-python benchmarks/import_dump.py                     5,000 nodes and 150,000 pods: about 2 GB
-python benchmarks/import_dump.py --nodes 500         a tenth of that
-python benchmarks/import_dump.py --write dump.json   only write the dump
-python benchmarks/import_dump.py --read FILE         only time a file that exists
+python -m benchmarks.import_dump                     5,000 nodes and 150,000 pods: about 2 GB
+python -m benchmarks.import_dump --nodes 500         a tenth of that
+python -m benchmarks.import_dump --write dump.json   only write the dump
+python -m benchmarks.import_dump --read FILE         only time a file that exists
 """
 
 import argparse

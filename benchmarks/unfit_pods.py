@@ -1,6 +1,6 @@
 """How much pods that cannot fit slow the others, which come and go meanwhile.
 
-python benchmarks/unfit_pods.py [--nodes 5000] [--unfit 10000] [--workloads 100]
+python -m benchmarks.unfit_pods [--nodes 5000] [--unfit 10000] [--workloads 100]
 """
 
 import argparse

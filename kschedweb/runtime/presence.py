@@ -21,7 +21,7 @@ HEARTBEAT_SECONDS = 1.5
 LEASE = timedelta(seconds=5)
 RECONCILE_SECONDS = 0.5
 # A message may be lost with its broker, so one that has had no effect for this long is sent again.
-REDISPATCH_SECONDS = 2.0
+REDISPATCH_SECONDS = 1.0
 FORGET_WORKERS_AFTER = timedelta(hours=1)
 
 

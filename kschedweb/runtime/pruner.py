@@ -1,11 +1,14 @@
 """Applies a cluster's retention between its ticks, a batch at a time."""
 
 import time
+from datetime import timedelta
+
+from django.utils import timezone
 
 from kschedweb.history import retention
 from kschedweb.history.recorder import Recorder
 from kschedweb.runtime.lease import Lease
-from kschedweb.runtime.models import Cluster
+from kschedweb.runtime.models import Cluster, Command
 
 # Finding the horizon takes a few queries, which an idle cluster should seldom make.
 LOOK_EVERY_SECONDS = 10.0
@@ -23,6 +26,7 @@ class Pruner:
             self._look_at = time.monotonic() + LOOK_EVERY_SECONDS
             if (found := retention.horizon(self._cluster)) and found != self._horizon:
                 self._horizon, self._unfinished = found, True
+            self._drop_old_commands()
         if self._horizon and self._unfinished:
             cluster = self._cluster
             cluster.oldest_seq = max(cluster.oldest_seq, self._horizon.seq)
@@ -30,3 +34,13 @@ class Pruner:
             with self._lease.transaction(oldest_seq=cluster.oldest_seq, oldest_revision=cluster.oldest_revision):
                 self._unfinished = retention.prune(cluster.pk, self._horizon)
             self._recorder.forget_node_lists()
+
+    def _drop_old_commands(self) -> None:
+        """By age alone, and after a day at least: they say who did what, which a burst of decisions must not push out."""
+        if days := self._cluster.keep_days:
+            done = Command.objects.filter(cluster=self._cluster, state=Command.State.DONE).order_by("pk")
+            edge = timezone.now() - timedelta(max(days, 1))
+            if old := [pk for pk, made in done.values_list("pk", "created_at")[: retention.BATCH] if made < edge]:
+                Command.objects.filter(cluster=self._cluster, pk__lte=max(old)).exclude(
+                    state=Command.State.OPEN
+                ).delete()

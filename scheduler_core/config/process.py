@@ -30,7 +30,7 @@ class ClientConnection(Part):
     kubeconfig: str = ""
     accept_content_types: str = ""
     content_type: str = "application/vnd.kubernetes.protobuf"
-    qps: float = 50
+    qps: float = 50.0
     burst: int = 100
 
 

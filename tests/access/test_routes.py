@@ -62,7 +62,8 @@ from kschedweb.runtime.models import Cluster
 def walk(patterns, prefix="", space=""):
     for each in patterns:
         if hasattr(each, "url_patterns"):
-            yield from walk(each.url_patterns, prefix + str(each.pattern), f"{each.namespace}:" if each.namespace else space)
+            inner = f"{each.namespace}:" if each.namespace else space
+            yield from walk(each.url_patterns, prefix + str(each.pattern), inner)
         elif each.name or not space:
             yield f"{space}{each.name}", "/" + prefix + str(each.pattern)
 
@@ -109,7 +110,7 @@ def site(new_module_server):
     values |= {
         "decision_id": preemption,
         "job_id": job,
-        "lesson": "gang",
+        "lesson": "none",
         "kind": "pod",
         "object_name": "none",
         "fix_id": "x",
@@ -168,7 +169,7 @@ def test_a_route_opens_to_its_role_and_those_above(site, route, method, least):
 @pytest.mark.parametrize("model", ADMIN)
 def test_the_admin_opens_each_model_to_its_role(site, model):
     listing = site.people["owner"].get(path_of(site, f"admin:{model}_changelist")).text.partition('id="result_list"')[2]
-    rows = [row for row in re.findall(r'href="/admin/\w+/\w+/([-\w]+)/change/', listing)]
+    rows = re.findall(r'href="/admin/\w+/\w+/([-\w]+)/change/', listing)
     row = {"runtime_cluster": site.values["pk"]}.get(model, rows[0] if rows else None)
     to_read, to_add, to_delete = ADMIN[model]
     pages = {"changelist": to_read, "add": to_add} | (

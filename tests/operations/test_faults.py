@@ -108,9 +108,7 @@ def endure(cluster, faults, number):
     assert sum(row["used"][3] for row in load.screen["nodes"].values()) == len(placed)
     script = "print(Command.objects.filter(action='cordon', state='done').count())"
     assert int(cluster.server.manage("shell", "-v0", "-c", script)) >= load.cordons > 0
-    print(
-        f"\n{len(load.pods)} pods acknowledged. The most seconds from a fault until pods are taken again: {dict(slowest)}"
-    )
+    print(f"\n{len(load.pods)} pods acknowledged. Most seconds from a fault to the next pods: {dict(slowest)}")
 
 
 def test_the_embedded_set_up(new_server, pytestconfig):
