@@ -52,9 +52,8 @@ def multiply(cluster: Cluster, copies: int) -> None:
 
 def timed(cluster: Cluster, what: str, paths: Iterable[str]) -> None:
     times = [(cluster.server.http.get(path).raise_for_status().elapsed.total_seconds(), path) for path in paths]
-    print(
-        f"{what}: {1000 * harness.p95([each for each, _ in times]):.0f} ms at p95; {1000 * max(times)[0]:.0f} ms for {max(times)[1]}"
-    )
+    usual, (worst, path) = harness.p95([each for each, _ in times]), max(times)
+    print(f"{what}: {1000 * usual:.0f} ms at p95; {1000 * worst:.0f} ms for {path}")
 
 
 def main() -> None:

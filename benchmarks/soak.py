@@ -31,7 +31,7 @@ def main() -> None:
                     http.get(f"/clusters/{cluster.name}/{page}").raise_for_status()
                 made, size = harness.decisions_made(cluster), harness.stored_bytes(cluster) / 2**20
                 print(
-                    f"Minute {minute}: {made:,} decisions, database {size:.0f} MiB, memory {harness.mebibytes(cluster)}",
+                    f"Minute {minute}: {made:,} decisions, {size:.0f} MiB stored, memory {harness.mebibytes(cluster)}",
                     flush=True,
                 )
         assert "Traceback" not in cluster.server.output

@@ -31,8 +31,10 @@ COUNT_FRAMES = """seconds => new Promise(done => {
 
 def used_bytes(cluster: Cluster) -> int:
     with closing(sqlite3.connect(cluster.server.data_dir / "ksched.sqlite3")) as database:
-        query = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
-        return int(database.execute(query).fetchone()[0])
+        pages, free, size = (
+            database.execute(f"PRAGMA {name}").fetchone()[0] for name in ("page_count", "freelist_count", "page_size")
+        )
+        return int((pages - free) * size)
 
 
 def rate(options: argparse.Namespace) -> None:
@@ -122,10 +124,9 @@ def whole_import(options: argparse.Namespace) -> None:
                 stored = time.monotonic() - started
                 until(lambda: cluster.status()["running"])
                 cluster.command("pause")
+                ready = time.monotonic() - started
                 size, peaks = dump.stat().st_size / 1e6, harness.mebibytes(cluster, "VmHWM")
-                print(
-                    f"{nodes:,} nodes, {size:,.0f} MB: served after {stored:.0f} s, running after {time.monotonic() - started:.0f} s"
-                )
+                print(f"{nodes:,} nodes, {size:,.0f} MB: served after {stored:.0f} s, running after {ready:.0f} s")
                 print(f"  The peaks of the processes add up to {sum(peaks.values()):,} MiB: {peaks}")
 
 

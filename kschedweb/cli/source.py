@@ -37,6 +37,9 @@ from scheduler_core.config.naming import named
 from scheduler_core.errors import InputError
 from scheduler_core.manifests import Bundle
 
+# A cycle leaves no garbage that needs the collector, so it need seldom look. Python's default is 700.
+YOUNG_OBJECTS = 50_000
+
 
 @dataclass(kw_only=True)
 class Source:
@@ -77,6 +80,7 @@ class Source:
         bundle = read_input(self.files or [], self.nodes, self.node_size)
         warnings = sandbox.apply(bundle).warnings if bundle.objects or not connection else []
         gc.freeze()
+        gc.set_threshold(YOUNG_OBJECTS)
         gc.enable()
         for warning in warnings:
             print(f"warning: {warning}", file=sys.stderr)

@@ -36,7 +36,7 @@ class Pruner:
             self._recorder.forget_node_lists()
 
     def _drop_old_commands(self) -> None:
-        """By age alone, and after a day at least: they say who did what, which a burst of decisions must not push out."""
+        """By age alone, and after a day at least: a burst of decisions must not push out who did what."""
         if days := self._cluster.keep_days:
             done = Command.objects.filter(cluster=self._cluster, state=Command.State.DONE).order_by("pk")
             edge = timezone.now() - timedelta(max(days, 1))

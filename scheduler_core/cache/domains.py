@@ -13,6 +13,7 @@ class Domains:
         self.outside = outside
         self.inside: Mask = codes != outside
         self.complete = bool(self.inside.all())
+        self.is_each_node = outside == len(codes) and bool((codes == np.arange(outside)).all())
         self.populated: Ints = np.flatnonzero(np.bincount(codes[self.inside]))
 
     def only(self, nodes: Mask) -> "Domains":

@@ -16,6 +16,7 @@ _STALE = -1
 class RowScores:
     def __init__(self, size: int = 0) -> None:
         self._size = size
+        self._met: dict[Hashable, None] = {}  # The latest rules that were asked for without a column.
         self._log: list[int] = []  # The rows that changed, in order.
         self._columns: dict[Hashable, tuple[Ints, int]] = {}  # Each with how much of the log it has seen.
 
@@ -29,6 +30,13 @@ class RowScores:
     def take(self, rule: Hashable, rows: Ints, compute: Callable[[Ints], Scores]) -> Ints:
         """`compute` gives the scores, none below zero, of any rows."""
         if (known := self._columns.get(rule)) is None:
+            if rule not in self._met:
+                # Where every pod has a size of its own, a column would be filled and never read.
+                if len(self._met) >= MAX_COLUMNS:
+                    del self._met[next(iter(self._met))]
+                self._met[rule] = None
+                once = compute(rows)
+                return np.full(len(rows), once) if isinstance(once, int) else once
             if len(self._columns) >= MAX_COLUMNS:
                 del self._columns[next(iter(self._columns))]
             column, stale = np.full(self._size, _STALE), rows

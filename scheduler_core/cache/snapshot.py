@@ -57,6 +57,8 @@ class Snapshot:
     def domains(self, topology_key: str) -> Domains:
         def build() -> Domains:
             label = self.label(topology_key)
+            if None not in label.code_of and len(np.unique(label.codes)) == len(self):
+                return self.each_node  # As by hostname. Its counts need no look-up.
             outside = len(label.code_of)
             return Domains(np.where(label.among([None]), outside, label.codes), outside)
 

@@ -48,6 +48,7 @@ class NodeView:
         self.snapshot = snapshot
         self.rows = rows
         self.trials = trials
+        self._allocatable: dict[str, Ints] = {}
 
     def __len__(self) -> int:
         return len(self.snapshot if self.rows is None else self.rows)
@@ -70,10 +71,14 @@ class NodeView:
         """Scores that depend only on the rule and on each node itself, with the totals of its pods."""
         snapshot = self.snapshot
         rows = snapshot.each_node.codes if self.rows is None else self.rows
-        return snapshot.row_scores.take(rule, rows, lambda stale: compute(NodeView(snapshot, stale)))
+        return snapshot.row_scores.take(
+            rule, rows, lambda stale: compute(self if stale is rows else NodeView(snapshot, stale))
+        )
 
     def allocatable(self, resource: str) -> Ints:
-        return self.pick(self.snapshot.allocatable[resource])
+        if (column := self._allocatable.get(resource)) is None:
+            column = self._allocatable[resource] = self.pick(self.snapshot.allocatable[resource])
+        return column
 
     def free(self, resource: str) -> Ints:
         free = self.pick(self.snapshot.free[resource])
@@ -83,9 +88,10 @@ class NodeView:
         return self.allocatable(resource) - self.free(resource)
 
     def count(self, pods: PodSet, domains: Domains | None = None) -> Ints:
-        """How many of these pods stand on each node or, with `domains`, in each node's domain."""
+        """How many of these pods stand on each node or, with `domains`, in each node's domain. Do not write to it."""
         domains = domains or self.snapshot.each_node
-        counts = pods.totals(domains).take(self.pick(domains.codes))
+        totals = pods.totals(domains)
+        counts = self.pick(totals[:-1]) if domains.is_each_node else totals.take(self.pick(domains.codes))
         return counts + self.change(pods, pods.contains) * self.pick(domains.inside) if self.trials else counts
 
     def change(self, key: Hashable, measure: Callable[[Ints], Ints | Mask]) -> Ints:

@@ -1,6 +1,8 @@
 """InterPodAffinity: a pod's wish to be near or apart from others, and theirs about it."""
 
 from collections.abc import Hashable, Sequence
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 import numpy as np
@@ -67,7 +69,7 @@ class InterPodAffinity(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
         yield rejected, NOT_NEAR
         for presences, rejection in ((rules.apart, NOT_APART), (rules.unwelcome, UNWELCOME)):
             if presences:
-                crowded = np.logical_or.reduce([nodes.count(*presence) > 0 for presence in presences])
+                crowded = reduce(or_, [nodes.count(*presence) > 0 for presence in presences])
                 yield crowded & ~rejected, rejection
                 rejected = rejected | crowded
 
@@ -88,7 +90,7 @@ class InterPodAffinity(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
         return sum(weight * nodes.count(*presence) for weight, presence in weighed)
 
     def normalize(self, state: CycleState, pod: PodInfo, scores: Scores) -> Scores:
-        if isinstance(scores, int) or (lowest := scores.min()) == (highest := scores.max()):
+        if isinstance(scores, int) or (lowest := scores[scores.argmin()]) == (highest := scores[scores.argmax()]):
             return 0
         normalized: Ints = (MAX_SCORE * ((scores - lowest) / (highest - lowest))).astype(np.int64)
         return normalized

@@ -91,7 +91,7 @@ class PodTopologySpread(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlug
         scored: Mask | None = state[f"{self.name} preferences"].scored
         if not len(counted := scores if scored is None else scores[scored]):
             return 0
-        lowest, highest = int(counted.min()), int(counted.max())
+        lowest, highest = int(counted[counted.argmin()]), int(counted[counted.argmax()])
         normalized: Scores = MAX_SCORE * (highest + lowest - scores) // highest if highest else MAX_SCORE
         return normalized if scored is None else normalized * scored
 

@@ -83,5 +83,6 @@ def _weighted_mean(loads: Sequence[Load], score: Callable[[Load], Ints]) -> Scor
     weights: Scores = 0
     for load in loads:
         weight: Scores = load.weight if load.present is None else load.weight * load.present
-        total, weights = total + score(load) * weight, weights + weight
+        part = score(load) if isinstance(weight, int) and weight == 1 else score(load) * weight
+        total, weights = part if isinstance(total, int) else total + part, weights + weight
     return total // (max(weights, 1) if isinstance(weights, int) else np.maximum(weights, 1))
