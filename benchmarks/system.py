@@ -4,23 +4,24 @@ python -m benchmarks.system [rate] [sockets] [screen] [idle] [import] [--nodes 5
 """
 
 import argparse
-import asyncio
 import json
+import os
+import re
+import selectors
+import socket
 import sqlite3
 import tempfile
 import time
-from contextlib import closing
-from itertools import count
+from contextlib import ExitStack, closing
 from pathlib import Path
-
-from websockets.asyncio.client import connect
 
 from benchmarks import harness, import_dump
 from tests.support.builders import pod
 from tests.support.programs import until
-from tests.support.server import Cluster
+from tests.support.server import Cluster, receive
 
-CLIENTS, SOCKET_SECONDS, IDLE_SECONDS = 200, 30, 30
+CLIENTS, SOCKET_SECONDS, IDLE_SECONDS = 200, 12, 30
+STAMP, PING = re.compile(rb'"type":"change","time":([0-9.]+),'), re.compile(rb"\x89\x0c(.{12})", re.S)
 COUNT_FRAMES = """seconds => new Promise(done => {
     const end = performance.now() + 1000 * seconds;
     let frames = 0;
@@ -55,40 +56,49 @@ def rate(options: argparse.Namespace) -> None:
 
 def sockets(options: argparse.Namespace) -> None:
     """A frame is stamped within its transaction, so the delay includes the commit."""
-
-    async def follow(cluster: Cluster, delays: list[float], *, stalled: bool) -> None:
-        address = f"ws://127.0.0.1:{cluster.server.port}/ws/v1/clusters/{cluster.name}"
-        headers = {"Authorization": f"Bearer {cluster.server.token}"}
-        async with connect(address, additional_headers=headers, proxy=None, max_size=None, compression=None) as socket:
-            await socket.send(json.dumps({"ack": json.loads(await socket.recv())["seq"]}))
-            if stalled:
-                await asyncio.Future()
-            for received in count(1):
-                text = str(await socket.recv())
-                # Not parsed whole, or this one process would be what is measured.
-                delays.append(time.time() - float(text[:60].split('"time":')[1].split(",")[0]))
-                if received % 10 == 0:
-                    await socket.send(json.dumps({"ack": int(text.rpartition('"seq":')[2].split(",")[0].rstrip("}"))}))
-
-    async def watch(cluster: Cluster) -> None:
-        delays: list[float] = []
-        tasks = [asyncio.create_task(follow(cluster, delays, stalled=at == 0)) for at in range(CLIENTS + 1)]
-        await asyncio.sleep(SOCKET_SECONDS / 2)
-        with harness.churn(cluster, 200, batches_a_second=5):
-            await asyncio.sleep(SOCKET_SECONDS / 2)
-            halfway = harness.mebibytes(cluster)["web"]
-            await asyncio.sleep(SOCKET_SECONDS / 2)
-            memory = harness.mebibytes(cluster)["web"]
-        assert not any(task.done() for task in tasks)
+    with harness.running(*harness.nodes(options.nodes)) as cluster, ExitStack() as stack:
+        clients = stack.enter_context(selectors.DefaultSelector())
+        for _ in range(CLIENTS):
+            clients.register(stack.enter_context(_bare_socket(cluster)), selectors.EVENT_READ)
+        stalled = stack.enter_context(cluster.socket(max_queue=1))
+        stalled.send(json.dumps({"ack": receive(stalled)["seq"]}))
+        _delays(clients, 5)
+        with harness.churn(cluster, 200, batches_a_second=10):
+            delays, halfway = _delays(clients, SOCKET_SECONDS), harness.mebibytes(cluster)["web"]
+            delays += _delays(clients, SOCKET_SECONDS)
         print(
-            f"From commit to {CLIENTS} sockets: {1000 * harness.p95(delays):.0f} ms at p95, over {len(delays):,} frames"
+            f"From commit to {CLIENTS} sockets: {1000 * harness.p95(delays):.0f} ms at p95, of {len(delays):,} frames"
         )
-        print(f"The web process, with one client stalled: {halfway} MiB halfway, {memory} MiB at the end")
-        for task in tasks:
-            task.cancel()
+        print(
+            f"The web process, with a client stalled: {halfway} MiB halfway, then {harness.mebibytes(cluster)['web']}"
+        )
 
-    with harness.running(*harness.nodes(options.nodes)) as cluster:
-        asyncio.run(watch(cluster))
+
+def _bare_socket(cluster: Cluster) -> socket.socket:
+    """With no WebSocket library, or this one process would be what is measured."""
+    server = cluster.server
+    client = socket.create_connection(("127.0.0.1", server.port))
+    headers = (
+        f"GET /ws/v1/clusters/{cluster.name} HTTP/1.1",
+        f"Host: 127.0.0.1:{server.port}",
+        f"Authorization: Bearer {server.token}",
+        f"Sec-WebSocket-Key: {'A' * 22}==",
+        *("Upgrade: websocket", "Connection: Upgrade", "Sec-WebSocket-Version: 13", "", ""),
+    )
+    client.sendall("\r\n".join(headers).encode())
+    return client
+
+
+def _delays(clients: selectors.BaseSelector, seconds: float) -> list[float]:
+    delays, end = [], time.monotonic() + seconds
+    while time.monotonic() < end:
+        for key, _ in clients.select(0.1):
+            data = os.read(key.fd, 2**20)
+            assert data, "a client was dropped"
+            if ping := PING.search(data):
+                os.write(key.fd, b"\x8a\x8c\0\0\0\0" + ping[1])
+            delays += [time.time() - float(stamp) for stamp in STAMP.findall(data)]
+    return delays
 
 
 def screen(options: argparse.Namespace) -> None:

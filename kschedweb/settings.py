@@ -182,7 +182,9 @@ else:
         "NAME": datadir.private_file(DATA_DIR / "ksched.sqlite3"),
         "OPTIONS": {
             # FULL, because an acknowledged command must also survive a power cut.
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA journal_size_limit=33554432",
+            # A larger cache, and fewer checkpoints, because each commit touches index pages all over the file.
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA journal_size_limit=33554432;"
+            " PRAGMA cache_size=-24000; PRAGMA wal_autocheckpoint=4000",
             # A transaction that began as a reader fails at once, without waiting, when it meets another writer.
             "transaction_mode": "IMMEDIATE",
             "timeout": 60,

@@ -1,6 +1,7 @@
 """The gate that every WebSocket passes: the rules of HTTP at the handshake, and again for as long as it is open."""
 
 import asyncio
+import random
 import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -27,7 +28,7 @@ Send = Callable[[Event], Awaitable[None]]
 Receive = Callable[[], Awaitable[Event]]
 
 # How long a socket outlasts a logout, or the end of a token or a grant.
-RECHECK_SECONDS = 3.0
+RECHECK_SECONDS = 10.0
 # Codes from 4000 on are the application's; these echo HTTP's.
 CLOSE_FORBIDDEN = 4403
 CLOSE_NOT_FOUND = 4404
@@ -59,7 +60,8 @@ class SocketGate:
 
         async def watch() -> None:
             while not ended.is_set():
-                await asyncio.sleep(RECHECK_SECONDS)
+                # Clients that reconnected together must not all be judged together for ever after.
+                await asyncio.sleep(RECHECK_SECONDS * random.uniform(0.4, 1))
                 # Without the database, there is nothing new to send either.
                 with suppress(DatabaseError):
                     if await _judge(scope) != verdict:

@@ -32,13 +32,11 @@ from kschedweb.cli.connecting import (
 )
 from kschedweb.cli.inputs import Files, Seed
 from kschedweb.cli.reading import Nodes, NodeSize, read_input
+from kschedweb.garbage import collect_seldom
 from scheduler_core.clusters.sandbox import Progress, Sandbox
 from scheduler_core.config.naming import named
 from scheduler_core.errors import InputError
 from scheduler_core.manifests import Bundle
-
-# A cycle leaves no garbage that needs the collector, so it need seldom look. Python's default is 700.
-YOUNG_OBJECTS = 50_000
 
 
 @dataclass(kw_only=True)
@@ -80,7 +78,7 @@ class Source:
         bundle = read_input(self.files or [], self.nodes, self.node_size)
         warnings = sandbox.apply(bundle).warnings if bundle.objects or not connection else []
         gc.freeze()
-        gc.set_threshold(YOUNG_OBJECTS)
+        collect_seldom()
         gc.enable()
         for warning in warnings:
             print(f"warning: {warning}", file=sys.stderr)

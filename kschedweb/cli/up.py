@@ -28,6 +28,7 @@ from kschedweb.cli.connecting import (
     need_connection,
 )
 from kschedweb.cli.reading import Nodes, NodeSize, read_input
+from kschedweb.garbage import collect_seldom
 from kschedweb.runtime.choices import RealMode, Speed
 from scheduler_core.config.naming import named, named_to_schedule
 from scheduler_core.errors import InputError
@@ -87,6 +88,7 @@ def up(
     from kschedweb.runtime.wishes import Wishes
     from scheduler_core.scenarios import open_scenario
 
+    collect_seldom()
     connection, replacing = chosen_connection(kubeconfig, context, in_cluster), replace_default_scheduler
     need_connection(connection, mode=mode, scheduler_name=scheduler_name, policy_configmap=policy_configmap)
     if connection and (files or node_size or nodes is not None):

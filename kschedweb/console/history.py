@@ -9,9 +9,10 @@ from django.http import HttpRequest
 from django.utils.html import format_html
 
 from kschedweb.console.scoped import BY_CLUSTER, ReadOnlyAdmin
+from kschedweb.history.bodies import unpack
 from kschedweb.history.models import Decision, NodeEvent, ObjectVersion, Transition, Victim
 from kschedweb.runtime.models import Cluster
-from scheduler_core.objects.kinds import KINDS
+from scheduler_core.objects.kinds import KINDS, encode_object
 from scheduler_core.records import Outcome
 
 
@@ -88,4 +89,4 @@ class ObjectVersionAdmin(ReadOnlyAdmin):
     readonly_fields = ("manifest",)
 
     def manifest(self, version: ObjectVersion) -> str:
-        return format_html("<pre>{}</pre>", msgspec.json.format(bytes(version.body), indent=2).decode())
+        return format_html("<pre>{}</pre>", msgspec.json.format(encode_object(unpack(version.body)), indent=2).decode())

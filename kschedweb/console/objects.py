@@ -12,6 +12,7 @@ from django.shortcuts import redirect, render
 from kschedweb.access.rights import Level
 from kschedweb.console.history import KindFilter
 from kschedweb.console.scoped import BY_CLUSTER, ReadOnlyAdmin
+from kschedweb.history.bodies import unpack
 from kschedweb.history.models import ClusterObject
 from kschedweb.runtime.commands import submit
 from kschedweb.runtime.models import Cluster, Command
@@ -19,7 +20,6 @@ from scheduler_core.diagnosis.fixes.changes import manifest_of
 from scheduler_core.diagnosis.fixes.sources import Sources
 from scheduler_core.errors import KschedError
 from scheduler_core.manifests import read_bytes
-from scheduler_core.objects.kinds import decode_object
 from scheduler_core.objects.store import ObjectStore
 
 
@@ -54,7 +54,7 @@ class ObjectAdmin(ReadOnlyAdmin):
         rows = super().get_queryset(request)
         if not object_id.isdecimal() or (row := rows.filter(pk=object_id).first()) is None:
             raise Http404("there is no such object")
-        written = manifest_of(Sources(ObjectStore()).manifest(decode_object(bytes(row.body))))
+        written = manifest_of(Sources(ObjectStore()).manifest(unpack(row.body)))
         text = request.POST.get("text", yaml.safe_dump(written, sort_keys=False))
         if request.method == "POST" and _send(request, row.cluster, Command.Action.APPLY, text):
             return redirect(f"../../?cluster__id__exact={row.cluster_id}&kind={row.kind}")

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from kschedweb.history import bulk
+from kschedweb.history.bodies import pack, unpack
 from kschedweb.history.models import ObjectVersion
 from scheduler_core.clusters.sandbox import ObjectChange
-from scheduler_core.objects.kinds import decode_object, encode_object
 from scheduler_core.objects.meta import KubeObject, ObjectKey
 from scheduler_core.objects.pod import Pod
 from scheduler_core.objects.sharing import SharedParts
@@ -28,7 +28,7 @@ class ObjectWriter:
         rows = ObjectVersion.objects.filter(cluster=self._cluster_id, until=None).order_by("ordinal")
         objects, shared = [], SharedParts()
         for row_id, ordinal, body in rows.values_list("pk", "ordinal", "body").iterator():
-            objects.append(shared.of(decode_object(bytes(body))))
+            objects.append(shared.of(unpack(body)))
             self._open[objects[-1].key] = OpenVersion(row_id, ordinal)
             self._last_ordinal = ordinal
         return objects
@@ -62,7 +62,7 @@ class ObjectWriter:
             if key not in ordinals:
                 ordinals[key] = self._last_ordinal = self._last_ordinal + 1
             node = obj.spec.node_name if isinstance(obj, Pod) else ""
-            rows.append((self._cluster_id, *key, node, ordinals[key], change.revision, until, encode_object(obj)))
+            rows.append((self._cluster_id, *key, node, ordinals[key], change.revision, until, pack(obj)))
             still_open.append(key if until is None else None)
 
         ids = bulk.insert(ObjectVersion, "cluster_id kind namespace name node ordinal since until body", rows)

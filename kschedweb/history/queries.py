@@ -8,10 +8,10 @@ from typing import NamedTuple
 from django.db.models import Q, QuerySet
 
 from kschedweb.history import node_lists
+from kschedweb.history.bodies import unpack
 from kschedweb.history.models import Decision, NodeEvent, NodeList, ObjectVersion, Transition, Victim
 from kschedweb.runtime.models import Cluster
 from scheduler_core import records
-from scheduler_core.objects.kinds import decode_object
 from scheduler_core.objects.meta import KubeObject, ObjectKey
 from scheduler_core.objects.pod import Pod
 
@@ -112,4 +112,4 @@ def standing_at(point: int) -> Q:
 
 
 def _object_in(version: ObjectVersion) -> KubeObject:
-    return decode_object(bytes(version.body))
+    return unpack(version.body)

@@ -10,13 +10,13 @@ from typing import NamedTuple
 import msgspec
 from django.db.models import F, QuerySet
 
+from kschedweb.history.bodies import unpack
 from kschedweb.history.models import ObjectVersion
 from kschedweb.history.queries import standing_at
 from kschedweb.runtime.models import Cluster
 from scheduler_core.config import load_config
 from scheduler_core.environment import Clock
 from scheduler_core.errors import NotFoundError
-from scheduler_core.objects.kinds import decode_object
 from scheduler_core.objects.meta import KubeObject, ObjectKey
 from scheduler_core.objects.sharing import SharedParts
 from scheduler_core.scheduler import Scheduler
@@ -96,7 +96,7 @@ class Mirror:
     def _read(self, rows: QuerySet[ObjectVersion], report: Report) -> Iterable[KubeObject]:
         found, shared = [], SharedParts()
         for since, row_id, ordinal, body in rows.values_list("since", "pk", "ordinal", "body").iterator():
-            obj = shared.of(decode_object(bytes(body)))
+            obj = shared.of(unpack(body))
             found.append((ordinal, obj))
             self._versions[obj.key] = _Version(since, row_id, ordinal)
             self._last_row = max(self._last_row, row_id)

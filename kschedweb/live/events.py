@@ -7,8 +7,8 @@ from scheduler_core.clusters.sandbox import Journal
 from scheduler_core.queue import Transition
 from scheduler_core.records import Decision, Outcome
 
-# A placed pod makes five events, so this is a hundred pods in a twentieth of a second.
-MOST_EVENTS = 500
+# A placed pod makes five events, so this is forty pods in a twentieth of a second.
+MOST_EVENTS = 200
 SAMPLED_TRANSITIONS = 100
 BEST_NODES = 3
 

@@ -23,7 +23,7 @@ from kschedweb.runtime.wishes import Wishes
 from scheduler_core.errors import InputError
 
 LOOPBACK = "127.0.0.1"
-WATCH_SECONDS = 0.1
+WATCH_SECONDS, SUPERVISE_SECONDS = 0.1, 0.25
 STOP_SECONDS = 5.0
 # The children of a launcher that was just killed need a moment to notice, and to let go of the port.
 PORT_PATIENCE_SECONDS = 1.5
@@ -136,7 +136,7 @@ def _is_ready(port: int) -> bool:
 
 def _supervise(children: list[Child], on_worker_death: Callable[[], None]) -> None:
     while True:
-        time.sleep(WATCH_SECONDS)
+        time.sleep(SUPERVISE_SECONDS)
         for child in children:
             if (status := child.exit_status()) is not None:
                 print(f"The {child.role} process ended with status {status}; starting it again.", file=sys.stderr)

@@ -33,6 +33,8 @@ logger = logging.getLogger(__name__)
 
 # Twenty frames a second look smooth, and leave SQLite's one write lock free most of the time.
 TICK_SECONDS = 0.05
+# A cluster in which nothing has happened for a while is looked at less often, which keeps it near 1 % of a core.
+QUIET_AFTER_SECONDS, QUIET_TICK_SECONDS = 3.0, 0.15
 # After a laptop's sleep or a long import, the simulated clock does not leap by the time that it missed.
 LONGEST_ADVANCE_SECONDS = 1.0
 # A command can be in hand during a crash by chance, but hardly three times over.
@@ -68,6 +70,7 @@ class Runner:
         self._attendant = Attendant(lease, hosted) if isinstance(hosted, AttachedCluster) else None
         shown = frames.latest_snapshot(cluster.pk)
         self._board = Board(self.engine.cluster, latest=shown)
+        self._committed_at = 0.0
         self._status: dict[str, object] = {}
         self._needs_snapshot = shown is None
         self._config_number = cluster.config_number
@@ -96,7 +99,8 @@ class Runner:
             if not self.engine.held:
                 on_tick()
             if not busy:
-                nudged.wait(started + TICK_SECONDS - time.monotonic())
+                quiet = started - self._committed_at > QUIET_AFTER_SECONDS
+                nudged.wait(started + (QUIET_TICK_SECONDS if quiet else TICK_SECONDS) - time.monotonic())
 
     def tick(self, wall_seconds: float) -> bool:
         """Returns whether work is left."""
@@ -156,7 +160,7 @@ class Runner:
         journal = cluster.drain()
         if not journal and status == self._status:
             return
-        self._seq, self._status = self._seq + 1, status
+        self._seq, self._status, self._committed_at = self._seq + 1, status, time.monotonic()
         cluster_id, seq = self._lease.cluster_id, self._seq
         progress = msgspec.json.encode(cluster.progress())
         with self._lease.transaction(seq=seq, progress=progress, **status):

@@ -7,6 +7,7 @@ from celery import signals
 from django.db.backends.signals import connection_created
 
 from kschedweb.celery import app
+from kschedweb.garbage import collect_seldom
 from kschedweb.runtime.presence import LEASE, Presence
 
 
@@ -24,6 +25,7 @@ presence = Presence(_dispatch)
 
 @signals.worker_init.connect
 def _on_init(**_: object) -> None:
+    collect_seldom()
     connection_created.connect(_bound_transactions)
 
 

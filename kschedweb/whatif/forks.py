@@ -4,12 +4,12 @@ import msgspec
 from django.db import IntegrityError, connection, transaction
 from msgspec.structs import replace
 
+from kschedweb.history.bodies import pack, unpack
 from kschedweb.history.models import ObjectVersion, WaitingPod
 from kschedweb.history.moments import Moment
 from kschedweb.runtime.models import Cluster
 from scheduler_core.config import load_config
 from scheduler_core.errors import InputError
-from scheduler_core.objects.kinds import decode_object, encode_object
 from scheduler_core.objects.pod import Pod
 from scheduler_core.plugins import ExampleGang
 
@@ -56,9 +56,9 @@ def _finish_bindings(copy: Cluster, source: Cluster, moment: Moment) -> None:
         for key in set(promised.get("assumed", ())) - moment.progress.binding_faults.keys():
             namespace, name = key.split("/")
             row = ObjectVersion.objects.filter(cluster=copy, kind="Pod", namespace=namespace, name=name)
-            pod = next((decode_object(bytes(body)) for body in row.values_list("body", flat=True)), None)
+            pod = next((unpack(body) for body in row.values_list("body", flat=True)), None)
             if isinstance(pod, Pod) and not any(
                 each.persistent_volume_claim or each.ephemeral for each in pod.spec.volumes
             ):
-                row.update(node=node, body=encode_object(Pod(pod.metadata, replace(pod.spec, node_name=node))))
+                row.update(node=node, body=pack(Pod(pod.metadata, replace(pod.spec, node_name=node))))
                 WaitingPod.objects.filter(cluster=copy, pod=key).delete()

@@ -22,7 +22,8 @@ def _pack(array: object) -> msgspec.msgpack.Ext:
         raise TypeError(f"a record cannot hold {type(array).__name__}")
     if array.dtype == np.bool_:
         return msgspec.msgpack.Ext(_MASK, bytes([-len(array) % 8]) + np.packbits(array).tobytes())
-    bits = int(np.abs(array).max(initial=0)).bit_length() + 1
+    greatest = max(array[array.argmax()], -array[array.argmin()]) if len(array) else 0
+    bits = int(greatest).bit_length() + 1
     width = next(width for width in _WIDTHS if bits <= 8 * width)
     return msgspec.msgpack.Ext(width, array.astype(f"<i{width}").tobytes())
 

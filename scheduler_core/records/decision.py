@@ -70,10 +70,11 @@ class Decision(RecordPart):
         if self.scoring is None or self.filtering is None:
             return {}
         rows = self.filtering.feasible
-        best = (self.scoring.totals == self.scoring.totals.max()).nonzero()[0].tolist()
-        winner = next((at for at in best if self.nodes[rows[at]] == self.selected), best[0])
-        order = self.scoring.ranking(winner, limit)
-        columns = {scores.plugin: self.scoring.weighted(scores)[order].tolist() for scores in self.scoring.plugins}
+        totals = self.scoring.totals
+        best = (totals == totals[totals.argmax()]).nonzero()[0]
+        names = list(map(self.nodes.__getitem__, rows[best].tolist()))
+        order = self.scoring.ranking(int(best[names.index(self.selected) if self.selected in names else 0]), limit)
+        columns = {scores.plugin: scores.weighted_at(order) for scores in self.scoring.plugins}
         return {
             self.nodes[row]: {plugin: column[place] for plugin, column in columns.items()}
             for place, row in enumerate(rows[order].tolist())

@@ -12,6 +12,11 @@ class PluginScores(RecordPart):
     normalized: StoredScores
     raw: StoredScores = None  # type: ignore[assignment]  # None where normalising changed nothing.
 
+    def weighted_at(self, positions: list[int]) -> list[int]:
+        given = self.normalized
+        picked = [given] * len(positions) if isinstance(given, int) else given.take(positions).tolist()
+        return [score * self.weight for score in picked]
+
 
 class Scoring(RecordPart):
     """Its columns run along `Filtering.feasible`."""

@@ -78,7 +78,7 @@ for name in %r:
         user.groups.add(group)
         Grant.objects.create(group=group, cluster=on, role=role, namespaces=namespaces)
     cookies[name] = []
-    for _ in range(3):
+    for _ in range(4):
         (client := Client()).force_login(user, "django.contrib.auth.backends.ModelBackend")
         cookies[name].append({key: morsel.value for key, morsel in client.cookies.items()})
 print(json.dumps({"cookies": cookies, "routes": list(walk(get_resolver().url_patterns)), "pk": cluster.pk}))
@@ -251,3 +251,13 @@ def test_a_token_has_its_users_rights_is_stored_as_a_digest_and_can_be_revoked(s
         assert script.get(site.subject.path).status_code == 200
         viewer.post("/admin/access/token/", data={"action": "revoke", "_selected_action": row})
         assert script.get(site.subject.path).status_code == 401
+
+
+def test_a_socket_ends_with_its_session(site):
+    with site.client("admin", 3) as client:
+        cookie = "; ".join(f"{each.name}={each.value}" for each in client.cookies.jar)
+        with site.subject.socket(headers={"Cookie": cookie}) as socket:
+            receive(socket)
+            client.post("/logout/")
+            with pytest.raises(ConnectionClosed, match="4403"):
+                until(lambda: receive(socket) is None)
