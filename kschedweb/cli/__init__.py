@@ -1,5 +1,6 @@
 """The `ksched` command. Only `up` and the commands on stored data import Django, and only once they run."""
 
+import io
 import os
 import sys
 
@@ -45,6 +46,8 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Not every locale has the marks in a table.
     try:
         app(prog_name="ksched")
     except InputError as error:

@@ -16,6 +16,11 @@ from scheduler_core.objects.kinds import KINDS, encode_object
 from scheduler_core.records import Outcome
 
 
+def _in_any_cluster(rows: QuerySet[Any]) -> QuerySet[Any]:
+    """Changes no result. Every index starts with the cluster, and this lets the database use them."""
+    return rows.filter(cluster__in=list(Cluster.objects.values_list("pk", flat=True)))
+
+
 class FixedFilter(admin.SimpleListFilter):
     """Django's own filter would read the whole table to learn the values."""
 
@@ -25,7 +30,12 @@ class FixedFilter(admin.SimpleListFilter):
         return [(value, value) for value in self.values]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        return queryset.filter(**{str(self.parameter_name): self.value()}) if self.value() else queryset
+        if not self.value():
+            return queryset
+        # Most versions are of pods, so the newest hundred are found at once, where the index would need a sort.
+        return (queryset if self.value() == "Pod" else _in_any_cluster(queryset)).filter(
+            **{str(self.parameter_name): self.value()}
+        )
 
 
 class OutcomeFilter(FixedFilter):
@@ -45,9 +55,7 @@ class PodHistoryAdmin(ReadOnlyAdmin):
     def get_search_results(self, request: HttpRequest, queryset: QuerySet[Any], search_term: str) -> tuple[Any, bool]:
         if not search_term.strip():
             return queryset, False
-        # The index on pods starts with the cluster.
-        cluster_ids = list(Cluster.objects.values_list("pk", flat=True))
-        return queryset.filter(cluster__in=cluster_ids, pod=search_term.strip()), False
+        return _in_any_cluster(queryset).filter(pod=search_term.strip()), False
 
 
 @admin.register(Decision)

@@ -15,10 +15,15 @@ from kschedweb.runtime.provision import provision
 from kschedweb.runtime.wishes import Wishes
 from scheduler_core.errors import InputError
 
+# Fewer objects are stored before anybody wonders.
+WORTH_A_WORD = 20_000
+
 
 def prepare(wishes: Wishes, worker_name: str, base_url: str) -> str:
     """Migrates, loads the input, and returns the login link."""
     migrate()
+    if wishes.bundle and len(wishes.bundle.objects) >= WORTH_A_WORD:
+        print(f"Storing {len(wishes.bundle.objects):,} objects, which takes about as long again...", file=sys.stderr)
     reports = provision(wishes)
     for report in reports:
         if report.summary:

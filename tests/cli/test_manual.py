@@ -61,3 +61,8 @@ def test_links(page):
     assert [
         link for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text()) if not (page.parent / link).exists()
     ] == []
+
+
+def test_tables_are_printed_in_an_ascii_locale():
+    done = subprocess.run([KSCHED, "scenario", "gang"], env={"PYTHONIOENCODING": "ascii"}, capture_output=True)
+    assert (done.returncode, b"4 of 4 expectations hold" in done.stdout) == (0, True)
