@@ -9,7 +9,7 @@ up: $(READY)
 
 # Without npm, the tests that need axe skip.
 test: $(READY) $(if $(shell command -v npm),$(NODE_READY))
-	.venv/bin/pytest --numprocesses 3 --dist loadfile $(ARGS)
+	.venv/bin/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: $(READY) $(NODE_READY)
 	.venv/bin/ruff check .

@@ -69,7 +69,7 @@ def fixes(*manifests):
                 claim("data", "gone"),
                 pod("x", volumes=[claimed("data")]),
             ],
-            "late",
+            "Create the StorageClass gone",
         ),
         ([*priorities(10), node("a"), pod("r", "4", on="a"), pod("x", "4")], "preempting 1 pod"),
     ],

@@ -237,6 +237,7 @@ def test_yaml_means_what_it_means_to_kubectl(written, value):
         ("a.tgz", tar({"README.md": ""}), "this archive holds no"),
         ("a.png", b"\x89PNG\r\n\x1a\n\0", "not YAML or JSON"),
     ],
+    ids=lambda value: "" if isinstance(value, bytes) else None,  # An archive holds the time at which it was made.
 )
 def test_a_broken_file_is_refused_with_its_cause(name, content, message):
     with pytest.raises(InputError, match=f"^{name}: {message}"):
