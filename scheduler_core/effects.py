@@ -1,12 +1,12 @@
 """What the scheduler asks of its cluster. The engine only returns these; a cluster carries them out."""
 
-from typing import NamedTuple
+import msgspec
 
 from scheduler_core.objects.pod import Pod
 from scheduler_core.objects.storage import PersistentVolume, PersistentVolumeClaim
 
 
-class Bind(NamedTuple):
+class Bind(msgspec.Struct, frozen=True):
     """The cluster answers through `Scheduler.binding_done`."""
 
     pod: Pod
@@ -14,7 +14,7 @@ class Bind(NamedTuple):
     by_extender: bool = False  # An extender has made the binding, so a real cluster has only to answer.
 
 
-class BindVolumes(NamedTuple):
+class BindVolumes(msgspec.Struct, frozen=True):
     """Asks the cluster's volume controller for a pod's volumes. Each object is given as it must become.
 
     A volume has gained `spec.claimRef` and perhaps the annotation `pv.kubernetes.io/bound-by-controller`; one that
@@ -28,12 +28,12 @@ class BindVolumes(NamedTuple):
     claims: tuple[PersistentVolumeClaim, ...]
 
 
-class Preempt(NamedTuple):
+class Preempt(msgspec.Struct, frozen=True):
     victim: Pod
     preemptor: Pod
 
 
-class ReportFailure(NamedTuple):
+class ReportFailure(msgspec.Struct, frozen=True):
     """Sets PodScheduled=False, and `nominatedNodeName` to the node given or to none."""
 
     pod: Pod
@@ -42,7 +42,7 @@ class ReportFailure(NamedTuple):
     nominated_node: str
 
 
-class ClearNomination(NamedTuple):
+class ClearNomination(msgspec.Struct, frozen=True):
     pod: Pod
 
 

@@ -46,9 +46,9 @@ class Handlers:
         self._queue.on_event(ClusterEvent(f"{key.kind}Delete", old))
 
     def expire_assumed_pods(self) -> None:
-        for pod, node in self._cache.expire():
-            self._queue.on_event(ClusterEvent(Event.ASSIGNED_POD_DELETE, old=pod, node=node))
-            if entry := self._queue.get(pod.key):
+        for held in self._cache.expire():
+            self._queue.on_event(ClusterEvent(Event.ASSIGNED_POD_DELETE, old=held.pod, node=held.node))
+            if entry := self._queue.get(held.pod.key):
                 self._queue.fail(entry, (), Event.ASSUMED_POD_EXPIRED)
 
     def _put_pod(self, pod: Pod, saved: SavedEntry | None) -> None:

@@ -101,6 +101,13 @@ class Scheduler:
 
     def step(self) -> Attempt | None:
         """Runs one stage, of the cycle in progress or else of a new one. None if no pod is ready."""
+        return self._advance(whole=False)
+
+    def step_cycle(self) -> Attempt | None:
+        """Runs the rest of the cycle in progress, or else a whole one."""
+        return self._advance(whole=True)
+
+    def _advance(self, *, whole: bool) -> Attempt | None:
         if (attempt := self.current) is None:
             nominations = self.queue.nominator
             if (entry := self.queue.pop()) is None:
@@ -108,18 +115,11 @@ class Scheduler:
             attempt = self.current = self._attempt(entry.pod, entry.attempts, CycleState(self.random))
             attempt.nominated_node = nominations.node_of(entry.pod.key)
             attempt.stages = self._stages.run(attempt, entry)
-        attempt.advance()
+        attempt.advance(whole=whole)
         if attempt.ended or attempt.waiting:
             self.current = None
             self._set_aside(attempt)
             self._settle()
-        return attempt
-
-    def step_cycle(self) -> Attempt | None:
-        """Runs the rest of the cycle in progress, or else a whole one."""
-        attempt = self.step()
-        while self.current is not None:
-            self.step()
         return attempt
 
     def explain(self, pod: Pod, *, seed: int = 0, as_cycle: bool = False) -> Decision:
@@ -132,8 +132,7 @@ class Scheduler:
         if self.current is None:
             handle.snapshot.refresh(handle.cache, self.queue.nominator.nominations, self.queue.nominator.changed)
         attempt.stages = placement(attempt, self.profiles, handle.snapshot, EveryNode())
-        while attempt.advance():
-            pass
+        attempt.advance(whole=True)
         return attempt.decision
 
     def _attempt(self, pod: PodInfo, number: int, state: CycleState) -> Attempt:
@@ -174,8 +173,7 @@ class Scheduler:
         while True:
             if released:
                 attempt = self._parked.pop(released.popleft())
-                while attempt.advance() and not (attempt.ended or attempt.waiting):
-                    pass
+                attempt.advance(whole=True)
                 self._set_aside(attempt)
             elif activated:
                 self.queue.activate(activated)

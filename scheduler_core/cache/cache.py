@@ -11,7 +11,8 @@ generation is newer than its own.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+
+import msgspec
 
 from scheduler_core.cache.node_info import NodeInfo
 from scheduler_core.cache.node_tree import NodeTree
@@ -20,7 +21,7 @@ from scheduler_core.environment import Clock
 from scheduler_core.objects.node import Node
 
 
-class Placement(NamedTuple):
+class Placement(msgspec.Struct, frozen=True, gc=False):
     pod: PodInfo
     node: str
 
@@ -103,16 +104,15 @@ class Cache:
 
     def _place(self, pod: PodInfo, node: str) -> None:
         before = self.pods.get(pod.key)
-        if before is not None and before.node == node:
+        if before is not None and before.node == node and before.pod.priority == pod.priority:
             self._stop_assuming(pod.key)
             self._touch(node).replace_pod(before.pod, pod)
-            self._count_priority(before.pod.priority, -1)
         else:
             if before is not None:
                 self.remove_pod(pod.key)
             self._touch(node).add_pod(pod)
+            self._count_priority(pod.priority, 1)
         self.pods[pod.key] = Placement(pod, node)
-        self._count_priority(pod.priority, 1)
 
     def _count_priority(self, priority: int, change: int) -> None:
         if count := self.priorities.pop(priority, 0) + change:

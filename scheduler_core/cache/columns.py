@@ -31,9 +31,9 @@ class ResourceColumns(dict[str, Ints]):
         for resource, value in values.items():
             self[resource][row] = value
 
-    def erase(self, row: int) -> None:
+    def erase(self, rows: Ints) -> None:
         for column in self.values():
-            column[row] = 0
+            column[rows] = 0
 
     def rearrange(self, sources: Ints) -> None:
         self._size = len(sources)
@@ -48,11 +48,12 @@ class Category(Generic[V]):
 
     def __init__(self, read: Callable[[Node], V], nodes: Iterable[Node]) -> None:
         self._read = read
-        self.code_of: dict[V, int] = {}
-        self.codes: Ints = np.array([self._encode(node) for node in nodes], np.int64)
+        values = list(map(read, nodes))
+        self.code_of = {value: code for code, value in enumerate(dict.fromkeys(values))}
+        self.codes: Ints = np.array(list(map(self.code_of.__getitem__, values)), np.int64)
 
     def write(self, row: int, node: Node) -> None:
-        self.codes[row] = self._encode(node)
+        self.codes[row] = self.code_of.setdefault(self._read(node), len(self.code_of))
 
     def map(self, judge: Callable[[V], int]) -> Ints:
         return np.array([judge(value) for value in self.code_of], np.int64)[self.codes]
@@ -61,6 +62,3 @@ class Category(Generic[V]):
         chosen = np.zeros(len(self.code_of), np.bool_)
         chosen[[self.code_of[value] for value in values if value in self.code_of]] = True
         return chosen[self.codes]
-
-    def _encode(self, node: Node) -> int:
-        return self.code_of.setdefault(self._read(node), len(self.code_of))

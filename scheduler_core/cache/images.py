@@ -14,7 +14,9 @@ class ImageStates(dict[str, ImageState]):
     def add(self, node: Node) -> None:
         for image in node.status.images:
             for name in image.names:
-                self.setdefault(name, ImageState(image.size_bytes, set())).nodes.add(node.metadata.name)
+                if name not in self:
+                    self[name] = ImageState(image.size_bytes, set())
+                self[name].nodes.add(node.metadata.name)
 
     def remove(self, node: Node) -> None:
         for name in {name for image in node.status.images for name in image.names}:

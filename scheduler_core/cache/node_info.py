@@ -41,6 +41,8 @@ class NodeInfo:
 
     def _count(self, pod: PodInfo, sign: int) -> None:
         # A total that falls to zero keeps its entry, so that the snapshot overwrites its old value.
-        for totals, requests in ((self.requested, pod.requests), (self.non_zero_requested, pod.non_zero_requests)):
-            for name, value in requests.items():
-                totals[name] = totals.get(name, 0) + sign * value
+        requested, non_zero = self.requested, self.non_zero_requested
+        for name, value in pod.requests.items():
+            requested[name] = requested.get(name, 0) + sign * value
+        for name, value in pod.non_zero_requests.items():
+            non_zero[name] = non_zero.get(name, 0) + sign * value

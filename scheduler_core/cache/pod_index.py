@@ -87,7 +87,7 @@ class PodIndex:
 
     def change(self, pod: PodInfo, slot: int, sign: int) -> None:
         """Call while the pod is in the table: after adding it, or before removing it."""
-        labelled = self._labelled
+        labelled, anchored = self._labelled, self._anchored
         for label in anchors_of(pod):
             if sign < 0:
                 labelled[label].remove(slot)
@@ -97,8 +97,8 @@ class PodIndex:
                 labelled[label].add(slot)
             else:
                 labelled[label] = {slot}
-            if label in self._anchored:
-                for query, pods in self._anchored[label].items():
+            if label in anchored:
+                for query, pods in anchored[label].items():
                     if query.matches(pod):
                         pods.change(slot, sign)
         for groups_of, headings in self._groupings.items():

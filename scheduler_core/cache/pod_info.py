@@ -39,10 +39,10 @@ class PodInfo(msgspec.Struct, eq=False, gc=False):
     def of(cls, pod: Pod, earlier: "PodInfo | None" = None) -> "PodInfo":
         """`earlier` is another version of the same pod, whose parsed parts are kept where they still hold."""
         start_time = pod.status.start_time.timestamp() if pod.status.start_time else math.inf
-        priority, latest = pod.spec.priority or 0, _latest_with(pod.spec.containers)
-        like = earlier or (latest[0] if latest else None)
+        priority, like = pod.spec.priority or 0, earlier or next(iter(_latest_with(pod.spec.containers)), None)
         if like is not None and _footprint(like.pod) == _footprint(pod):
-            return msgspec.structs.replace(like, pod=pod, key=pod.full_name, priority=priority, start_time=start_time)
+            key = earlier.key if earlier else pod.full_name
+            return msgspec.structs.replace(like, pod=pod, key=key, priority=priority, start_time=start_time)
         requests = pod_requests(pod)
         with_defaults = pod_requests(pod, NON_ZERO_DEFAULTS, pod_level=False)
         scoring = non_zero = {name: with_defaults.get(name, 0) for name in NON_ZERO_DEFAULTS}
@@ -51,7 +51,7 @@ class PodInfo(msgspec.Struct, eq=False, gc=False):
         requests = {name: value for name, value in requests.items() if value > 0} | {PODS: 1}
         size = repr((requests, scoring))
         info = cls(pod, pod.full_name, priority, start_time, requests, scoring, non_zero, _ports(pod), size)
-        latest[:] = [info]
+        _latest_with(pod.spec.containers)[:] = [info]
         return info
 
     @property
@@ -66,10 +66,9 @@ def _latest_with(containers: tuple[Container, ...]) -> list[PodInfo]:
 
 
 def _footprint(pod: Pod) -> tuple[object, ...]:
-    spec, status = pod.spec, pod.status
-    statuses = (status.container_statuses, status.init_container_statuses)
-    resize = status.condition("PodResizePending") if any(statuses) else None
-    return spec.containers, spec.init_containers, spec.resources, spec.overhead, statuses, resize
+    spec, running, starting = pod.spec, pod.status.container_statuses, pod.status.init_container_statuses
+    resize = pod.status.condition("PodResizePending") if running or starting else None
+    return spec.containers, spec.init_containers, spec.resources, spec.overhead, running, starting, resize
 
 
 def _ports(pod: Pod) -> tuple[HostPort, ...]:

@@ -45,7 +45,7 @@ class PodSet:
             self.slots.remove(slot)
         table = self._table
         if self._totals and self._epoch == table.epoch and table.placed[slot]:
-            row = table.row[slot]
+            row = table.row.item(slot)
             for domains, totals in self._totals.items():
-                if (code := domains.codes[row]) != domains.outside:
-                    totals[code] += sign
+                if (code := domains.codes.item(row)) != domains.outside:
+                    totals[code] = totals.item(code) + sign

@@ -45,7 +45,7 @@ class RowScores:
             for row in self._log[known[1] :]:
                 column[row] = _STALE
             scores = column.take(rows)
-            if scores[scores.argmin()] != _STALE:
+            if scores.item(scores.argmin()) != _STALE:
                 self._columns[rule] = column, len(self._log)
                 return scores
             # A call costs more than a row does, so mend the rest of the column too unless that is the greater part.

@@ -22,6 +22,7 @@ V = TypeVar("V", bound=Hashable)
 
 # At 5,000 nodes a column takes up to 40 KB, so this many stay under 100 MB.
 MAX_MEMOS = 2048
+_NOBODY: frozenset[PodInfo] = frozenset()
 
 
 class Snapshot:
@@ -39,8 +40,9 @@ class Snapshot:
         self.table = PodTable()
         self.index = PodIndex(self.table)
         self.nominated: dict[str, PodInfo] = {}
-        self._residents: dict[str, set[PodInfo]] = {}
+        self._residents: dict[str, frozenset[PodInfo]] = {}
         self._categories: dict[Hashable, Category[Any]] = {}
+        self._everywhere: dict[str, bool] = {}
         self._memos: dict[Hashable, object] = {}
 
     def __len__(self) -> int:
@@ -48,7 +50,7 @@ class Snapshot:
 
     def category(self, key: Hashable, read: Callable[[Node], V]) -> Category[V]:
         if key not in self._categories:
-            self._categories[key] = Category(read, (self.nodes[name] for name in self.names))
+            self._categories[key] = Category(read, map(self.nodes.__getitem__, self.names))
         return self._categories[key]
 
     def label(self, key: str) -> Category[str | None]:
@@ -57,12 +59,17 @@ class Snapshot:
     def domains(self, topology_key: str) -> Domains:
         def build() -> Domains:
             label = self.label(topology_key)
-            if None not in label.code_of and len(np.unique(label.codes)) == len(self):
+            if None not in label.code_of and np.count_nonzero(np.bincount(label.codes)) == len(self):
                 return self.each_node  # As by hostname. Its counts need no look-up.
             outside = len(label.code_of)
             return Domains(np.where(label.among([None]), outside, label.codes), outside)
 
         return self.memo(("domains", topology_key), build)
+
+    def every_node_has(self, resource: str) -> bool:
+        if (known := self._everywhere.get(resource)) is None:
+            known = self._everywhere[resource] = bool(self.allocatable[resource].all())
+        return known
 
     def memo(self, rule: Hashable, build: Callable[[], T]) -> T:
         """Keeps what depends only on the rule and the Node objects, until a node changes."""
@@ -84,50 +91,59 @@ class Snapshot:
                 self._remove_pod(self.nominated.pop(key))
         if reordered:
             self._reorder(cache.tree.order)
-        changed = [(info, info.node) for info in cache.changed_since(self.generation) if info.node is not None]
+        changed, renewed = [], []
         # All departures first, since a pod may have moved from one of these nodes to another.
-        for info, _ in changed:
-            for pod in self._residents.setdefault(info.name, set()) - info.pods:
-                self._remove_pod(pod)
-        for info, node in reversed(changed):
-            self._copy(info, node)
+        for info in cache.changed_since(self.generation):
+            if (node := info.node) is not None:
+                changed.append(info)
+                if node is not self.nodes.get(info.name) or info.born > self.generation:
+                    renewed.append((info, node))
+                for pod in self._residents.get(info.name, _NOBODY) - info.pods:
+                    self._remove_pod(pod)
+        if renewed:
+            self._copy_nodes(renewed[::-1])
+        for info in reversed(changed):
+            if info.requested or info.name in self._residents:  # Else no pod has ever been there.
+                self._copy_pods(info)
         self.generation = cache.generation
         for key in renominated:
             if (nomination := nominations.get(key)) and nomination.node in self.row_of:
                 self.nominated[key] = nomination.pod
-                self._add_pod(nomination.pod, self.row_of[nomination.node], nominated=True)
+                slot = self.table.add(nomination.pod, self.row_of[nomination.node], nominated=True)
+                self.index.change(nomination.pod, slot, 1)
         renominated.clear()
 
-    def _copy(self, info: NodeInfo, node: Node) -> None:
-        row, known = self.row_of[info.name], self.nodes.get(info.name)
-        if node is not known or info.born > self.generation:
-            self._copy_node(row, known, node, info)
+    def _copy_pods(self, info: NodeInfo) -> None:
+        row, free, allocatable = self.row_of[info.name], self.free, info.allocatable
         self.row_scores.touch(row)
         for resource, requested in info.requested.items():
-            self.free[resource][row] = info.allocatable.get(resource, 0) - requested
+            free[resource][row] = allocatable.get(resource, 0) - requested
         self.non_zero_requested.write(row, info.non_zero_requested)
-        for pod in info.pods - self._residents[info.name]:
-            self._add_pod(pod, row)
-        self._residents[info.name] = info.pods.copy()
+        for pod in info.pods - self._residents.get(info.name, _NOBODY):
+            self.index.change(pod, self.table.add(pod, row), 1)
+        self._residents[info.name] = frozenset(info.pods)
 
-    def _copy_node(self, row: int, known: Node | None, node: Node, info: NodeInfo) -> None:
-        if known is not None:
-            self.images.remove(known)
-            for columns in (self.allocatable, self.free, self.non_zero_requested):
-                columns.erase(row)
-        self.nodes[info.name] = node
-        self.images.add(node)
-        self.allocatable.write(row, info.allocatable)
-        self.free.write(row, info.allocatable)
-        for category in self._categories.values():
-            category.write(row, node)
+    def _copy_nodes(self, renewed: list[tuple[NodeInfo, Node]]) -> None:
+        rows = np.array([self.row_of[info.name] for info, _ in renewed])
+        for columns in (self.allocatable, self.free, self.non_zero_requested):
+            columns.erase(rows)
+        for resource in {resource for info, _ in renewed for resource in info.allocatable}:
+            room = [info.allocatable.get(resource, 0) for info, _ in renewed]
+            self.allocatable[resource][rows] = self.free[resource][rows] = room
+        for info, node in renewed:
+            if (known := self.nodes.get(info.name)) is not None:
+                self.images.remove(known)
+            self.nodes[info.name] = node
+            self.images.add(node)
+            for category in self._categories.values():
+                category.write(self.row_of[info.name], node)
         self._outdate()
 
     def _reorder(self, names: tuple[str, ...]) -> None:
         row_of = {name: row for row, name in enumerate(names)}
         for name in self.row_of.keys() - row_of.keys():
             self.images.remove(self.nodes.pop(name))
-            for pod in self._residents.pop(name):
+            for pod in self._residents.pop(name, _NOBODY):
                 self._remove_pod(pod)
         sources = np.array([self.row_of.get(name, -1) for name in names], np.int64)
         for columns in (self.allocatable, self.free, self.non_zero_requested):
@@ -143,11 +159,9 @@ class Snapshot:
 
     def _outdate(self) -> None:
         self._memos.clear()
+        self._everywhere.clear()
         self.row_scores = RowScores(len(self.names))
         self.table.epoch += 1
-
-    def _add_pod(self, pod: PodInfo, row: int, *, nominated: bool = False) -> None:
-        self.index.change(pod, self.table.add(pod, row, nominated=nominated), 1)
 
     def _remove_pod(self, pod: PodInfo) -> None:
         self.index.change(pod, self.table.slot_of[pod], -1)

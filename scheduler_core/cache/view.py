@@ -51,7 +51,7 @@ class NodeView:
         self._allocatable: dict[str, Ints] = {}
 
     def __len__(self) -> int:
-        return len(self.snapshot if self.rows is None else self.rows)
+        return len(self.snapshot.names if self.rows is None else self.rows)
 
     def pick(self, column: Column) -> Column:
         """This view's part of a whole column. Do not write to it."""

@@ -15,6 +15,7 @@ from scheduler_core.records import Decision, Outcome, Stage
 # Stands in for a rejecting plugin, so that such a pod rests among the unschedulable and does not spin in backoff.
 UNSUPPORTED = "Unsupported"
 NO_STAGES: Iterator[Stage] = iter(())
+_SCHEDULED = Outcome.SCHEDULED  # Python 3.11 is slow to look a member up, and every stage asks.
 
 logger = logging.getLogger("ksched")
 
@@ -33,15 +34,19 @@ class Attempt:
 
     @property
     def failed(self) -> bool:
-        return self.decision.outcome is not Outcome.SCHEDULED
+        return self.decision.outcome is not _SCHEDULED
 
-    def advance(self) -> Stage | None:
-        """Runs the next stage. What follows a wait counts towards the stage that waited."""
-        started = perf_counter()
-        stage = next(self.stages, None)
-        timings = self.decision.timings
-        timings[self.stage] = timings.get(self.stage, 0) + perf_counter() - started
-        return stage
+    def advance(self, *, whole: bool = False) -> None:
+        """Runs the next stage or, with `whole`, all until the attempt ends or waits.
+
+        What follows a wait counts towards the stage that waited.
+        """
+        timings, started = self.decision.timings, perf_counter()
+        for stage in self.stages:
+            now = perf_counter()
+            timings[stage], started = timings.get(stage, 0.0) + now - started, now
+            if not whole or self.ended or self.waiting:
+                break
 
     def fail(self, outcome: Outcome, message: str, rejectors: tuple[str, ...] = ()) -> None:
         decision = self.decision

@@ -17,14 +17,14 @@ class Search:
         self._snapshot = snapshot
         self._state = state
         self._pod = pod
-        self._filters = framework.filter
+        self._filters, self._names = framework.filters_but(())
         self._narrowers: dict[str, frozenset[str]] = {}
 
     def pre_filter(self) -> Filtering | None:
         """Returns a result only where the pod is turned away from every node."""
-        skipped, refusal = [], None
+        state, pod, skipped, refusal = self._state, self._pod, [], None
         for plugin in self._framework.pre_filter:
-            result = plugin.pre_filter(self._state, self._pod)
+            result = plugin.pre_filter(state, pod)
             if result is SKIP:
                 skipped.append(plugin.name)
             elif isinstance(result, frozenset):
@@ -35,30 +35,30 @@ class Search:
                 refusal = self._refused(plugin.name, result)
                 if result.unresolvable:
                     break
-        self._filters = [plugin for plugin in self._filters if plugin.name not in skipped]
+        self._filters, self._names = self._framework.filters_but(tuple(skipped))
         return refusal
 
     def filter(self, sampler: Sampler, nominated_node: str) -> Filtering:
-        snapshot, exhaustive = self._snapshot, self._state.exhaustive
-        names = tuple([plugin.name for plugin in self._filters])
+        snapshot, exhaustive, names = self._snapshot, self._state.exhaustive, self._names
         if nominated_node in snapshot.row_of and not exhaustive:
             row = np.array([snapshot.row_of[nominated_node]])
             if not self.objections(row):
                 return Filtering(row, [], names, wanted=1, nominated_node_fits=True)
 
         rows = self._narrowed_rows()
-        size = len(snapshot if rows is None else rows)
+        size = len(snapshot.names if rows is None else rows)
         objections = self.objections(rows)
         if exhaustive:
             wanted, window = size, np.arange(size)
         else:
             percentage = self._framework.profile.percentage_of_nodes_to_score
             wanted = feasible_nodes_wanted(size, percentage) if self._framework.compares_nodes else 1
-            window = sampler.window(size, objections, wanted, len(snapshot))
+            window = sampler.window(size, objections, wanted, len(snapshot.names))
+        filtering = Filtering(window if rows is None else rows[window], [], names, wanted)
         for objection in objections:
             objection.nodes = objection.nodes.take(window)
-        objections = [objection for objection in objections if np.count_nonzero(objection.nodes)]
-        filtering = Filtering(window if rows is None else rows[window], objections, names, wanted)
+            if np.count_nonzero(objection.nodes):
+                filtering.objections.append(objection)
         filtering.all_reported = self._framework.profile.run_all_filters
         return filtering if rows is None else self._with_excluded(filtering, rows)
 
@@ -78,9 +78,8 @@ class Search:
             objection.nodes, objection.with_nominated = objection.nodes & overruled, True
         for objection in objections:
             objection.nodes = objection.nodes & ~overruled
-        order = [plugin.name for plugin in self._filters]
         standing = [objection for objection in objections + crowded if np.count_nonzero(objection.nodes)]
-        return sorted(standing, key=lambda objection: order.index(objection.plugin))
+        return sorted(standing, key=lambda objection: self._names.index(objection.plugin))
 
     def _run(self, view: NodeView) -> list[Objection]:
         return [

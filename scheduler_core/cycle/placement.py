@@ -33,11 +33,11 @@ def placement(attempt: Attempt, profiles: Profiles, snapshot: Snapshot, sampler:
 def _stages(attempt: Attempt, framework: Framework, snapshot: Snapshot, sampler: Sampler) -> Iterator[Stage]:
     decision, state, pod = attempt.decision, attempt.state, attempt.pod
     search = Search(framework, snapshot, state, pod)
-    filtering = decision.filtering = search.pre_filter() if len(snapshot) else None
+    filtering = decision.filtering = search.pre_filter() if snapshot.names else None
     yield Stage.PRE_FILTER
 
     attempt.stage = Stage.FILTER
-    if filtering is None and len(snapshot):
+    if filtering is None and snapshot.names:
         if framework.extenders:
             filtering = framework.extenders.filter(pod, partial(search.filter, sampler), attempt.nominated_node)
         else:
@@ -65,8 +65,8 @@ def _stages(attempt: Attempt, framework: Framework, snapshot: Snapshot, sampler:
     if decision.scoring:
         totals = decision.scoring.totals
         best = (totals == totals[totals.argmax()]).nonzero()[0]
-        position = best[state.random.below(len(best))]
-    decision.selected = snapshot.names[feasible[position]]
+        position = best.item(state.random.below(len(best)))
+    decision.selected = snapshot.names[feasible.item(position)]
     yield Stage.SELECT
 
 

@@ -30,10 +30,10 @@ class Sampler:
         if len(self._ring) != 2 * size:
             self._ring = np.tile(np.arange(size), 2)
         start, length = self.start % max(size, 1), size
-        feasible = unopposed(objections, size).nonzero()[0] if objections else self._ring[:size]
-        if len(feasible) > wanted:
-            surplus = feasible[(int(feasible.searchsorted(start)) + wanted) % len(feasible)]
-            length = (int(surplus) - start) % size
+        if not objections:
+            length = min(wanted, size)
+        elif len(feasible := unopposed(objections, size).nonzero()[0]) > wanted:
+            length = (feasible.item((int(feasible.searchsorted(start)) + wanted) % len(feasible)) - start) % size
         self.start = (self.start + length) % cluster_size
         return self._ring[start : start + length]
 

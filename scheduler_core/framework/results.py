@@ -63,6 +63,6 @@ class PostFilterResult(NamedTuple):
 
 
 def normalized_by_max(scores: Scores, *, reverse: bool = False) -> Scores:
-    highest = scores if isinstance(scores, int) else int(scores[scores.argmax()])  # Quicker than max().
+    highest = scores if isinstance(scores, int) else scores.item(scores.argmax())  # Quicker than max().
     scaled = MAX_SCORE * scores // highest if highest else 0
     return MAX_SCORE - scaled if reverse else scaled

@@ -41,6 +41,7 @@ class Framework:
         if not self.bind:
             raise self._refusal("at least one bind plugin is needed")
 
+        self._filters_but: dict[tuple[str, ...], tuple[list[interface.FilterPlugin], tuple[str, ...]]] = {}
         entries = (*profile.plugins["multiPoint"].enabled, *profile.plugins["score"].enabled)
         self.weights = {entry.name: entry.weight or 1 for entry in entries}
         self.hints = {name: plugin.hints() for name, plugin in self.plugins.items()}
@@ -50,6 +51,13 @@ class Framework:
             self.hints |= dict.fromkeys(self.extenders.filters)  # An extender has no hints, so any event may help.
         # Whether anything would choose among several feasible nodes.
         self.compares_nodes = bool(self.score or (self.extenders and self.extenders.filters))
+
+    def filters_but(self, skipped: tuple[str, ...]) -> tuple[list[interface.FilterPlugin], tuple[str, ...]]:
+        """The filters that remain, and their names."""
+        if (found := self._filters_but.get(skipped)) is None:
+            plugins = [plugin for plugin in self.filter if plugin.name not in skipped]
+            found = self._filters_but[skipped] = plugins, tuple(plugin.name for plugin in plugins)
+        return found
 
     def _make(self, name: str, kind: type[Plugin], handle: Handle) -> Plugin:
         try:

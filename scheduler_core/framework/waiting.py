@@ -10,12 +10,12 @@ from scheduler_core.environment import Clock
 
 
 class WaitingPod:
-    def __init__(self, owner: "WaitingPods", pod: PodInfo, node: str, deadlines: dict[str, float]) -> None:
+    def __init__(self, owner: "WaitingPods", pod: PodInfo, node: str) -> None:
         self._owner = owner
         self.pod = pod
         self.node = node
         self.since = owner.clock.now
-        self.deadlines = deadlines  # For each plugin that has yet to allow it.
+        self.deadlines: dict[str, float] = {}  # For each plugin that has yet to allow it.
         self.at_permit = False  # Only there can preemption turn it away; later on, it has to be deleted.
         self.overdue = ""  # Its plugin's own words for a timeout.
         self.rejected_by = ""
@@ -46,10 +46,11 @@ class WaitingPods:
         return self._pods.get(key)
 
     def hold(self, pod: PodInfo, node: str, seconds: Mapping[str, float]) -> WaitingPod:
-        deadlines = {plugin: self.clock.now + limit for plugin, limit in seconds.items()}
-        waiting = self._pods[pod.key] = WaitingPod(self, pod, node, deadlines)
-        if min(deadlines.values()) < math.inf:
-            self._timed[pod.key] = waiting
+        waiting = self._pods[pod.key] = WaitingPod(self, pod, node)
+        for plugin, limit in seconds.items():
+            waiting.deadlines[plugin] = self.clock.now + limit
+            if limit < math.inf:
+                self._timed[pod.key] = waiting
         return waiting
 
     def release(self, waiting: WaitingPod) -> None:

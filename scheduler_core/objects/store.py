@@ -39,10 +39,10 @@ class ObjectStore:
 
     def put(self, obj: KubeObject) -> KubeObject | None:
         """Returns the object that it replaces."""
-        objects, name = self._kinds[type(obj).__name__], obj.full_name
-        old = objects.get(name)
-        objects[name] = obj
-        self._derived.pop(type(obj).__name__, None)
+        kind, name = type(obj).__name__, obj.full_name
+        old = self._kinds[kind].get(name)
+        self._kinds[kind][name] = obj
+        self._derived.pop(kind, None)
         return old
 
     def remove(self, key: ObjectKey) -> KubeObject | None:

@@ -1,6 +1,6 @@
 """Pod affinity terms, parsed, and the index of those that running pods hold."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -72,13 +72,13 @@ def terms_of(pod: PodInfo) -> tuple[Term, ...]:
     return _parsed(pod.pod.spec.affinity)[pod.pod.metadata.namespace][0]
 
 
-def terms_about(pod: PodInfo, snapshot: Snapshot, objects: ObjectStore) -> Iterator[tuple[Term, PodSet]]:
+def terms_about(pod: PodInfo, snapshot: Snapshot, objects: ObjectStore) -> list[tuple[Term, PodSet]]:
     """The terms of other pods that select this one, each with the pods that hold it."""
     by_anchor: Mapping[Label, Mapping[Term, PodSet]] = snapshot.index.grouped(_anchored_terms)
-    for anchor in anchors_of(pod) if by_anchor else ():
-        for term, holders in by_anchor.get(anchor, {}).items():
-            if term.query(objects).matches(pod):
-                yield term, holders
+    if not by_anchor:
+        return []
+    held = [pair for anchor in anchors_of(pod) if anchor in by_anchor for pair in by_anchor[anchor].items()]
+    return [(term, holders) for term, holders in held if term.query(objects).matches(pod)]
 
 
 def _anchored_terms(pod: PodInfo) -> tuple[tuple[Label, Term], ...]:

@@ -50,7 +50,7 @@ class InterPodAffinity(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
 
     def pre_filter(self, state: CycleState, pod: PodInfo) -> Skip | None:
         snapshot, terms = self.handle.snapshot, terms_of(pod)
-        theirs = state["terms about the pod"] = list(terms_about(pod, snapshot, self.handle.objects))
+        theirs = state["terms about the pod"] = terms_about(pod, snapshot, self.handle.objects)
         if not (terms or theirs):
             return SKIP
         near, may_be_first = [], False
@@ -65,20 +65,23 @@ class InterPodAffinity(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
 
     def filter(self, state: CycleState, pod: PodInfo, nodes: NodeView) -> Verdicts:
         rules: Rules = state[self.name]
-        rejected = _lonely(rules, nodes) if rules.near else np.zeros(len(nodes), np.bool_)
-        yield rejected, NOT_NEAR
+        rejected = None
+        if rules.near:
+            yield (rejected := _lonely(rules, nodes)), NOT_NEAR
         for presences, rejection in ((rules.apart, NOT_APART), (rules.unwelcome, UNWELCOME)):
             if presences:
                 crowded = reduce(or_, [nodes.count(*presence) > 0 for presence in presences])
-                yield crowded & ~rejected, rejection
-                rejected = rejected | crowded
+                yield crowded if rejected is None else crowded & ~rejected, rejection
+                rejected = crowded if rejected is None else rejected | crowded
 
     def pre_score(self, state: CycleState, pod: PodInfo, nodes: NodeView) -> Skip | None:
-        weighed = [(term.weight, self._presence(term)) for term in terms_of(pod) if term.kind is Kind.PREFERENCE]
-        if self.args.ignore_preferred_terms_of_existing_pods and not weighed:
-            return SKIP
         if (theirs := state.get("terms about the pod")) is None:
             theirs = terms_about(pod, nodes.snapshot, self.handle.objects)
+        if not ((terms := terms_of(pod)) or theirs):
+            return SKIP
+        weighed = [(term.weight, self._presence(term)) for term in terms if term.kind is Kind.PREFERENCE]
+        if self.args.ignore_preferred_terms_of_existing_pods and not weighed:
+            return SKIP
         for term, holders in theirs:
             if weight := self.args.hard_pod_affinity_weight if term.kind is Kind.AFFINITY else term.weight:
                 weighed.append((weight, self._presence(term, holders)))

@@ -32,7 +32,7 @@ class NodeResourcesFit(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
     def filter(self, state: CycleState, pod: PodInfo, nodes: NodeView) -> Verdicts:
         for resource, request in self._checked(pod).items():
             free = nodes.free(resource)
-            if not len(free) or free[free.argmin()] >= request:
+            if not len(free) or free.item(free.argmin()) >= request:
                 continue
             short, reason = free < request, shortage_reason(resource)
             if resource != PODS:

@@ -45,17 +45,19 @@ class PodTopologySpread(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlug
     def filter(self, state: CycleState, pod: PodInfo, nodes: NodeView) -> Verdicts:
         constraints: list[Constraint] = state[self.name]
         keys = [constraint.rule.topology_key for constraint in constraints]
-        unlabelled, skewed = np.zeros((2, len(nodes)), np.bool_)
+        skewed = unlabelled = None
         # A node reports only the first constraint that it breaks.
         for constraint in constraints:
             domains = nodes.snapshot.domains(constraint.rule.topology_key)
             if not domains.complete:
-                unlabelled |= ~(nodes.pick(domains.inside) | skewed)
+                unlabelled = _joined(unlabelled, ~nodes.pick(domains.inside), but=skewed)
             eligible = eligible_domains(nodes.snapshot, pod, constraint.rule, keys)
             allowed = constraint.rule.max_skew - constraint.query.matches(pod)
-            skewed |= (_skew(constraint, domains, eligible, nodes) > allowed) & ~unlabelled
-        yield unlabelled, UNLABELLED
-        yield skewed, TOO_SKEWED
+            skewed = _joined(skewed, _too_skewed(constraint, domains, eligible, nodes, allowed), but=unlabelled)
+        if unlabelled is not None:
+            yield unlabelled, UNLABELLED
+        if skewed is not None:
+            yield skewed, TOO_SKEWED
 
     def pre_score(self, state: CycleState, pod: PodInfo, nodes: NodeView) -> Skip | None:
         if not (constraints := constraints_of(pod, "ScheduleAnyway", self.args, self.handle.objects)):
@@ -110,27 +112,34 @@ class PodTopologySpread(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlug
     def _count_changed(self, pod: PodInfo, event: ClusterEvent) -> bool:
         return any(
             bool(event.old and query.matches(event.old)) != bool(event.new and query.matches(event.new))
-            for _, query in self._hard_constraints(pod)
+            for _, query, _ in self._hard_constraints(pod)
         )
 
     def _domain_changed(self, pod: PodInfo, event: ClusterEvent) -> bool:
-        keys = {rule.topology_key for rule, _ in self._hard_constraints(pod)}
+        keys = {each.rule.topology_key for each in self._hard_constraints(pod)}
         return any(node and keys <= node.metadata.labels.keys() for node in (event.old, event.new))
 
 
-def _skew(constraint: Constraint, domains: Domains, eligible: Domains, nodes: NodeView) -> Ints:
-    """By how many pods each node's domain is ahead of the emptiest."""
+def _joined(known: Mask | None, more: Mask, *, but: Mask | None) -> Mask:
+    """None is no node."""
+    more = more if but is None else more & ~but
+    return more if known is None else known | more
+
+
+def _too_skewed(constraint: Constraint, domains: Domains, eligible: Domains, nodes: NodeView, allowed: int) -> Mask:
+    """The nodes whose domain is ahead of the emptiest by more pods than are allowed."""
     index, codes = nodes.snapshot.index, nodes.pick(domains.codes)
     totals = index.matching(constraint.counted).totals(eligible)
-    counts, each = totals.take(codes), totals[eligible.populated]
+    each = totals.take(eligible.populated)
     too_few_domains = len(each) < (constraint.rule.min_domains or 1)
     if not nodes.trials:
-        return counts if too_few_domains else counts - each.min()
+        return (totals > allowed + (0 if too_few_domains else int(each[each.argmin()]))).take(codes)
     # Upstream moves the count for any matching pod that a trial adds or takes away, even one that it had not counted.
     moved = index.matching(constraint.query)
-    counts = counts + nodes.change(moved, moved.contains) * nodes.pick(eligible.inside)
+    counts = totals.take(codes) + nodes.change(moved, moved.contains) * nodes.pick(eligible.inside)
     if too_few_domains:
-        return counts
+        return counts > allowed
     emptiest, next_emptiest = np.partition(np.append(each, np.iinfo(np.int32).max), 1)[:2]
     elsewhere = np.where(codes == eligible.populated[each.argmin()], next_emptiest, emptiest)
-    return counts - np.where(nodes.pick(eligible.inside), np.minimum(counts, elsewhere), emptiest)
+    ahead: Ints = counts - np.where(nodes.pick(eligible.inside), np.minimum(counts, elsewhere), emptiest)
+    return ahead > allowed

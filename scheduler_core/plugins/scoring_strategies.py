@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from scheduler_core.arrays import Ints, Mask, Scores
@@ -15,7 +15,7 @@ from scheduler_core.objects.quantity import CPU, EPHEMERAL_STORAGE, MEMORY, PODS
 MAX_SHAPE_SCORE = 10
 
 
-class Load(NamedTuple):
+class Load(msgspec.Struct, frozen=True, gc=False):
     """One resource on each node, with the incoming pod counted in."""
 
     weight: int
@@ -36,7 +36,7 @@ def loads(resources: Sequence[ResourceSpec], pod: PodInfo, nodes: NodeView, *, n
         else:
             continue
         allocatable, present = nodes.allocatable(name), None
-        if np.count_nonzero(allocatable) < len(allocatable):
+        if not snapshot.every_node_has(name) and np.count_nonzero(allocatable) < len(allocatable):
             allocatable, present = np.maximum(allocatable, 1), allocatable > 0
         found.append(Load(resource.weight, requested, allocatable, present))
     return found

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from scheduler_core.cache import Domains, PodInfo, PodQuery, Snapshot
 from scheduler_core.config.args import PodTopologySpreadArgs
+from scheduler_core.memo import by_identity
+from scheduler_core.objects.meta import Labels, ObjectMeta
 from scheduler_core.objects.node import HOSTNAME, ZONE
 from scheduler_core.objects.placement import TopologySpreadConstraint
 from scheduler_core.objects.pod import Pod
@@ -17,32 +19,56 @@ SYSTEM_DEFAULTS = (
     TopologySpreadConstraint(3, HOSTNAME, "ScheduleAnyway"),
     TopologySpreadConstraint(5, ZONE, "ScheduleAnyway"),
 )
+# One set of rules is shared by the namespaces and revisions of a workload, which are few.
+MAX_VARIANTS = 64
 
 
 class Constraint(NamedTuple):
     rule: TopologySpreadConstraint
     query: PodQuery
+    counted: PodQuery  # Terminating pods do not count, and an empty selector counts none.
 
-    @property
-    def counted(self) -> PodQuery:
-        """Terminating pods do not count, and an empty selector counts none."""
-        selector = self.query.selector
-        return PodQuery(self.query.namespaces, selector if selector.requirements else NOTHING, terminating=False)
+    @classmethod
+    def of(cls, rule: TopologySpreadConstraint, namespace: str, selector: Selector) -> "Constraint":
+        namespaces = frozenset([namespace])
+        counted = PodQuery(namespaces, selector if selector.requirements else NOTHING, terminating=False)
+        return cls(rule, PodQuery(namespaces, selector), counted)
+
+
+class _OwnConstraints:
+    """Parsed once for all the replicas that share the rules."""
+
+    def __init__(self, rules: tuple[TopologySpreadConstraint, ...]) -> None:
+        self._rules = rules
+        self._label_keys = [key for rule in rules for key in rule.match_label_keys]
+        self._parsed: dict[tuple[str | None, ...], list[Constraint]] = {}
+
+    def of(self, meta: ObjectMeta, action: str) -> list[Constraint]:
+        key = (action, meta.namespace, *map(meta.labels.get, self._label_keys))
+        if (found := self._parsed.get(key)) is None:
+            if len(self._parsed) >= MAX_VARIANTS:
+                self._parsed.clear()
+            rules = [rule for rule in self._rules if rule.when_unsatisfiable == action]
+            found = self._parsed[key] = [
+                Constraint.of(rule, meta.namespace, _own_selector(rule, meta.labels)) for rule in rules
+            ]
+        return found
+
+
+_own_constraints = by_identity(_OwnConstraints)
 
 
 def constraints_of(pod: PodInfo, action: str, args: PodTopologySpreadArgs, objects: ObjectStore) -> list[Constraint]:
     meta, own = pod.pod.metadata, pod.pod.spec.topology_spread_constraints
-    if not (own or meta.owner_references or objects.of(Service)):
+    if own:
+        return _own_constraints(own).of(meta, action)
+    if not (meta.owner_references or objects.of(Service)):
         return []  # The defaults are for pods that have siblings.
     defaults = SYSTEM_DEFAULTS if args.defaulting_type == "System" else args.default_constraints
-    if not (rules := [rule for rule in own or defaults if rule.when_unsatisfiable == action]):
+    if not (rules := [rule for rule in defaults if rule.when_unsatisfiable == action]):
         return []
-    if own:
-        return [Constraint(rule, PodQuery(frozenset([meta.namespace]), _own_selector(rule, pod))) for rule in rules]
     selector = sibling_selector(pod.pod, objects)
-    return [
-        Constraint(rule, PodQuery(frozenset([meta.namespace]), selector)) for rule in rules if selector.requirements
-    ]
+    return [Constraint.of(rule, meta.namespace, selector) for rule in rules if selector.requirements]
 
 
 def service_selectors(pod: Pod, objects: ObjectStore) -> list[dict[str, str]]:
@@ -89,8 +115,8 @@ def eligible_domains(snapshot: Snapshot, pod: PodInfo, rule: TopologySpreadConst
     return snapshot.memo(("eligible", rule.topology_key, tuple(keys), affinity, tolerations), build)
 
 
-def _own_selector(rule: TopologySpreadConstraint, pod: PodInfo) -> Selector:
-    labels, selector = pod.pod.metadata.labels, Selector.of(rule.label_selector)
+def _own_selector(rule: TopologySpreadConstraint, labels: Labels) -> Selector:
+    selector = Selector.of(rule.label_selector)
     if not rule.match_label_keys:
         return selector
     own_values = Selector.of_labels({key: labels[key] for key in rule.match_label_keys if key in labels})

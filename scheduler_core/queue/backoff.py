@@ -35,7 +35,8 @@ class BackoffQueue:
         self._errored.discard(entry)
 
     def first(self) -> QueuedPod | None:
-        return min(filter(None, (self._rejected.peek(), self._errored.peek())), key=self.release_time, default=None)
+        rejected, errored = self._rejected.peek(), self._errored.peek()
+        return min(rejected, errored, key=self.release_time) if rejected and errored else rejected or errored
 
     def first_rejected(self) -> QueuedPod | None:
         return self._rejected.peek()

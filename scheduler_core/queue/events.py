@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Any
+
+import msgspec
 
 from scheduler_core.cache import PodInfo
 
@@ -49,7 +51,7 @@ class Event(StrEnum):
     CONFIGURATION_CHANGE = "ConfigurationChange"
 
 
-class ClusterEvent(NamedTuple):
+class ClusterEvent(msgspec.Struct, frozen=True, gc=False):
     """`old` and `new` are the object before and after; for a pod, its PodInfo. A pod's event names its `node`."""
 
     label: str

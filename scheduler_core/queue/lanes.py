@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 
 from scheduler_core.environment import Clock
 from scheduler_core.queue.backoff import BackoffQueue
-from scheduler_core.queue.entry import Lane, QueuedPod, Transition
+from scheduler_core.queue.entry import QUEUES, Lane, QueuedPod, Transition
 from scheduler_core.queue.heap import Heap, SortKey
 from scheduler_core.queue.pools import Pools
 
-_POOLED = (Lane.UNSCHEDULABLE, Lane.GATED)
+_QUEUES = frozenset(QUEUES)
 
 
 class Lanes:
@@ -41,24 +41,28 @@ class Lanes:
 
     def lift(self, entry: QueuedPod) -> None:
         lane, key = entry.lane, entry.pod.key
-        if lane is None or lane is Lane.BOUND:
+        if lane not in self.members:
             return
         del self.members[lane][key], self.entries[key]
+        if lane not in _QUEUES:
+            return
         if lane is Lane.ACTIVE:
             self.active.discard(entry)
         elif lane is Lane.BACKOFF:
             self.backoff.discard(entry)
-        elif lane in _POOLED:
+        else:
             self.pools.discard(entry)
 
     def place(self, entry: QueuedPod, lane: Lane | None) -> None:
         entry.lane, key = lane, entry.pod.key
-        if lane is None or lane is Lane.BOUND:
+        if lane not in self.members:
             return
         self.members[lane][key] = self.entries[key] = entry
+        if lane not in _QUEUES:
+            return
         if lane is Lane.ACTIVE:
             self.active.push(entry, self._sort_key(entry))
         elif lane is Lane.BACKOFF:
             self.backoff.push(entry, self._sort_key(entry))
-        elif lane in _POOLED:
+        else:
             self.pools.add(entry)

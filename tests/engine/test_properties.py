@@ -136,9 +136,9 @@ class Cluster(RuleBasedStateMachine):
             return
         fresh = Scheduler(scheduler.config)
         fresh.load(scheduler.handle.objects)
-        for info, name in scheduler.handle.cache.pods.values():
-            if scheduler.handle.cache.is_assumed(info.key):
-                fresh.handle.cache.assume(info, name)
+        for key, held in scheduler.handle.cache.pods.items():
+            if scheduler.handle.cache.is_assumed(key):
+                fresh.handle.cache.assume(held.pod, held.node)
         for probe in PROBES.sandbox.objects.of(Pod).values():
             assert answer(scheduler, probe) == answer(fresh, probe)
         assert columns(scheduler.handle.snapshot) == columns(fresh.handle.snapshot)

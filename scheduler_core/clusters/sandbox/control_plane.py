@@ -14,6 +14,7 @@ from scheduler_core.effects import Bind, BindVolumes, ClearNomination, Preempt, 
 from scheduler_core.manifests import Plan, plan_deletion
 from scheduler_core.manifests.controllers.termination import grace_seconds, terminating
 from scheduler_core.objects.meta import Condition, KubeObject, ObjectKey
+from scheduler_core.objects.node import Node
 from scheduler_core.objects.pod import PREEMPTION_BY_SCHEDULER, Pod
 from scheduler_core.objects.store import ObjectStore
 from scheduler_core.scheduler import Scheduler
@@ -135,10 +136,10 @@ class ControlPlane:
             self._scheduler.binding_done(binding.pod, f'pods "{name}" not found')
         elif pod.spec.node_name:
             self._scheduler.binding_done(pod, f'pod {name} is already assigned to node "{pod.spec.node_name}"')
-        elif self.objects.get(ObjectKey("Node", "", binding.node)) is None:
+        elif binding.node not in self.objects.of(Node):
             # A real cluster would bind it, and collect it later as an orphan.
             self._scheduler.binding_done(pod, f'nodes "{binding.node}" not found')
-        elif faults := self.binding_faults.get(pod.full_name):
+        elif self.binding_faults and (faults := self.binding_faults.get(pod.full_name)):
             self._scheduler.binding_done(pod, faults.pop(0))
         else:
             self._scheduler.binding_done(pod)

@@ -10,7 +10,7 @@ from scheduler_core.queue import Transition
 from scheduler_core.records import Decision
 
 
-class ObjectChange(NamedTuple):
+class ObjectChange(msgspec.Struct, frozen=True, gc=False):
     revision: int
     key: ObjectKey
     object: KubeObject | None  # None where it was deleted.

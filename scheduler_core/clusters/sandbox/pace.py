@@ -17,5 +17,7 @@ class Pace(Enum):
 
     def slowness(self, backlog: int) -> float:
         """The share of the full waits that applies now."""
+        if self is Pace.INSTANT:
+            return 0
         share = (LEISURELY_BACKLOG / max(backlog, LEISURELY_BACKLOG)) ** 2
-        return share if self is Pace.WATCHABLE and share * CYCLE_SECONDS >= SHORTEST_WAIT_SECONDS else 0
+        return share if share * CYCLE_SECONDS >= SHORTEST_WAIT_SECONDS else 0

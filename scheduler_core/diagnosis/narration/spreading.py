@@ -36,7 +36,7 @@ def spread_figures(pod: PodInfo, node: Node, scene: Scene, *, unlabelled: bool) 
     return ", or ".join(
         f"{labels[rule.topology_key]} would lead the emptiest {rule.topology_key.rpartition('/')[2]} "
         f"by more than {rule.max_skew} in {pods_matching(query.selector)}"
-        for rule, query in constraints
+        for rule, query, _ in constraints
     )
 
 

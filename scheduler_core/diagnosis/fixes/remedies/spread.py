@@ -80,7 +80,7 @@ def _instead_of_defaults(obstacle: Obstacle) -> Edit:
             "ScheduleAnyway",
             LabelSelector(match_expressions=tuple(x for x in query.selector.requirements if x.key != TEMPLATE_HASH)),
         )
-        for rule, query in defaults
+        for rule, query, _ in defaults
     )
     summary = "only prefer the spreading that its scheduler's profile requires by default"
     cost = f"gives up {' and '.join(domain_noun(rule.topology_key) for rule in own)} spreading as a guarantee"
