@@ -1,6 +1,7 @@
 """Annotations are the one declared field in which a manifest, a configuration or a password can hide."""
 
 import re
+from functools import lru_cache
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -67,6 +68,11 @@ def _with_plain_annotations(holder: T) -> T:
     kept = {
         key: value
         for key, value in holder.metadata.annotations.items()
-        if key in _READ_BY_SCHEDULING or (_PLAIN.fullmatch(value) and not _SENSITIVE.search(key))
+        if key in _READ_BY_SCHEDULING or (not _is_sensitive(key) and _PLAIN.fullmatch(value))
     }
     return replace(holder, metadata=replace(holder.metadata, annotations=kept))
+
+
+@lru_cache(maxsize=1024)
+def _is_sensitive(key: str) -> bool:
+    return _SENSITIVE.search(key) is not None

@@ -76,14 +76,13 @@ class PodTopologySpread(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlug
         for constraint in constraints:
             rule, pods = constraint.rule, snapshot.index.matching(constraint.counted)
             domains = snapshot.domains(rule.topology_key)
-            codes = nodes.pick(domains.codes)
-            in_play = codes if scored is None else codes[scored]
             if rule.topology_key == HOSTNAME:
-                counts, size = nodes.count(pods), len(in_play)
+                size = len(nodes) if scored is None else int(np.count_nonzero(scored))
+                term = nodes.count(pods) * math.log(size + 2) + (rule.max_skew - 1)
             else:
-                counts = pods.totals(eligible_domains(snapshot, pod, rule, keys)).take(codes)
-                size = int(np.count_nonzero(np.bincount(in_play)))
-            term = counts * math.log(size + 2) + (rule.max_skew - 1)
+                codes, totals = nodes.pick(domains.codes), pods.totals(eligible_domains(snapshot, pod, rule, keys))
+                size = int(np.count_nonzero(np.bincount(codes if scored is None else codes[scored])))
+                term = totals.take(codes) * math.log(size + 2) + (rule.max_skew - 1)
             crowding += term if domains.complete else term * nodes.pick(domains.inside)
         rounded = (crowding + 0.5).astype(np.int64)
         return rounded if scored is None else rounded * scored
@@ -93,7 +92,7 @@ class PodTopologySpread(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlug
         scored: Mask | None = state[f"{self.name} preferences"].scored
         if not len(counted := scores if scored is None else scores[scored]):
             return 0
-        lowest, highest = int(counted[counted.argmin()]), int(counted[counted.argmax()])
+        lowest, highest = counted.item(counted.argmin()), counted.item(counted.argmax())
         normalized: Scores = MAX_SCORE * (highest + lowest - scores) // highest if highest else MAX_SCORE
         return normalized if scored is None else normalized * scored
 

@@ -1,6 +1,7 @@
 """A pod's topology spread constraints: its own, or the defaults for the pods of its Services and controller."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from scheduler_core.cache import Domains, PodInfo, PodQuery, Snapshot
@@ -56,6 +57,7 @@ class _OwnConstraints:
 
 
 _own_constraints = by_identity(_OwnConstraints)
+_parsed_selector = by_identity(Selector.of)
 
 
 def constraints_of(pod: PodInfo, action: str, args: PodTopologySpreadArgs, objects: ObjectStore) -> list[Constraint]:
@@ -65,10 +67,16 @@ def constraints_of(pod: PodInfo, action: str, args: PodTopologySpreadArgs, objec
     if not (meta.owner_references or objects.of(Service)):
         return []  # The defaults are for pods that have siblings.
     defaults = SYSTEM_DEFAULTS if args.defaulting_type == "System" else args.default_constraints
-    if not (rules := [rule for rule in defaults if rule.when_unsatisfiable == action]):
+    if not (rules := tuple([rule for rule in defaults if rule.when_unsatisfiable == action])):
         return []
-    selector = sibling_selector(pod.pod, objects)
-    return [Constraint.of(rule, meta.namespace, selector) for rule in rules if selector.requirements]
+    return _among_siblings(rules, meta.namespace, sibling_selector(pod.pod, objects))
+
+
+@lru_cache(maxsize=4096)
+def _among_siblings(
+    rules: tuple[TopologySpreadConstraint, ...], namespace: str, selector: Selector
+) -> list[Constraint]:
+    return [Constraint.of(rule, namespace, selector) for rule in rules if selector.requirements]
 
 
 def service_selectors(pod: Pod, objects: ObjectStore) -> list[dict[str, str]]:
@@ -94,8 +102,8 @@ def sibling_selector(pod: Pod, objects: ObjectStore) -> Selector:
         workload = objects.of(ReplicaSet).get(name)
     elif kind == ("apps/v1", "StatefulSet"):
         workload = objects.of(StatefulSet).get(name)
-    owned = Selector.of(workload.spec.selector).requirements if workload and workload.spec.selector else ()
-    return Selector.of_labels(labels).narrowed(owned)
+    owned = _parsed_selector(workload.spec.selector) if workload and workload.spec.selector else Selector()
+    return Selector.of_labels(labels).narrowed(owned.requirements) if labels else owned
 
 
 def eligible_domains(snapshot: Snapshot, pod: PodInfo, rule: TopologySpreadConstraint, keys: Sequence[str]) -> Domains:

@@ -14,7 +14,8 @@ FORMAT_VERSION = 1
 
 # MessagePack extension codes. That of an integer array is the width of its elements, in bytes.
 _MASK = 0
-_WIDTHS = (1, 2, 4, 8)
+# By the whole bytes that the greatest magnitude fills. The sign needs one more bit.
+_NARROWEST = [np.dtype(f"<i{width}") for width in (1, 2, 4, 4, 8, 8, 8, 8, 8)]
 
 
 def _pack(array: object) -> msgspec.msgpack.Ext:
@@ -22,10 +23,9 @@ def _pack(array: object) -> msgspec.msgpack.Ext:
         raise TypeError(f"a record cannot hold {type(array).__name__}")
     if array.dtype == np.bool_:
         return msgspec.msgpack.Ext(_MASK, bytes([-len(array) % 8]) + np.packbits(array).tobytes())
-    greatest = max(array[array.argmax()], -array[array.argmin()]) if len(array) else 0
-    bits = int(greatest).bit_length() + 1
-    width = next(width for width in _WIDTHS if bits <= 8 * width)
-    return msgspec.msgpack.Ext(width, array.astype(f"<i{width}").tobytes())
+    greatest = max(array.item(array.argmax()), -array.item(array.argmin())) if len(array) else 0
+    packed = _NARROWEST[greatest.bit_length() // 8]
+    return msgspec.msgpack.Ext(packed.itemsize, array.astype(packed).tobytes())
 
 
 def _unpack(code: int, data: memoryview) -> object:

@@ -10,6 +10,7 @@ from scheduler_core.clusters.sandbox.controllers.taints import TaintEviction
 from scheduler_core.clusters.sandbox.controllers.workloads import Workloads
 from scheduler_core.clusters.sandbox.kubelet import EvictionManager, PodWorkers
 from scheduler_core.clusters.sandbox.node_state import STATE
+from scheduler_core.objects.annotations import POD_ANNOTATIONS
 from scheduler_core.objects.meta import KubeObject, ObjectKey
 from scheduler_core.objects.node import Node
 from scheduler_core.objects.pod import Pod
@@ -33,7 +34,7 @@ class Controllers:
         for node in plane.objects.of(Node).values():
             self._watch(node.metadata.name, None, node)
         for pod in plane.objects.of(Pod).values():
-            if pod.metadata.annotations or pod.terminating:
+            if _has_behaviour(pod) or pod.terminating:
                 self._workers.arm(pod)
                 self._evictions.on_pod(None, pod)
         plane.on_pod, plane.on_other = self._on_pod, self._on_other
@@ -63,12 +64,13 @@ class Controllers:
             self.workloads.on_pod(old, new)
         if not node:
             return
-        if node in self._evictions.watched or meta.annotations:
+        behaves = _has_behaviour(pod)
+        if node in self._evictions.watched or behaves:
             self._evictions.on_pod(old, new)
         if node in self._eventful:
             self.taints.arm(pod.full_name)
             self.drains.on_pod(node)
-        if node in self._eventful or meta.annotations or meta.deletion_timestamp or (old and old.metadata.annotations):
+        if node in self._eventful or behaves or meta.deletion_timestamp or (old and _has_behaviour(old)):
             self._workers.on_pod(old, new)
 
     def _on_other(self, old: KubeObject | None, new: KubeObject | None) -> None:
@@ -95,3 +97,8 @@ class Controllers:
                 self.taints.arm(pod.full_name)
                 self._workers.arm(pod)
         (self._eventful.add if eventful else self._eventful.discard)(name)
+
+
+def _has_behaviour(pod: Pod) -> bool:
+    annotations = pod.metadata.annotations
+    return bool(annotations) and not annotations.keys().isdisjoint(POD_ANNOTATIONS)
