@@ -10,7 +10,7 @@ from datetime import timedelta
 from django.db import connection
 from django.db.models.functions import Now
 
-from kschedweb.runtime import lease, nudges
+from kschedweb.runtime import backends, lease, nudges
 from kschedweb.runtime.keeper import Keeper
 from kschedweb.runtime.models import Cluster, Worker
 
@@ -27,7 +27,7 @@ FORGET_WORKERS_AFTER = timedelta(hours=1)
 
 class Presence:
     def __init__(self, dispatch: Callable[[int], None]) -> None:
-        self._id = uuid.uuid4()
+        self.id = uuid.uuid4()
         self._name = ""
         self._dispatch = dispatch
         self._dispatched_at: dict[int, float] = {}
@@ -55,7 +55,7 @@ class Presence:
             time.sleep(0.02)
         for thread in self._threads:
             thread.join(HEARTBEAT_SECONDS)
-        Worker.objects.filter(pk=self._id).delete()
+        Worker.objects.filter(pk=self.id).delete()
 
     def run_cluster(self, cluster_id: int) -> None:
         """Returns at once if the cluster has a holder; else when the lease is lost or the worker stops."""
@@ -63,7 +63,7 @@ class Presence:
         if not self._registered.wait(HEARTBEAT_SECONDS) or self._running.setdefault(cluster_id, nudged) is not nudged:
             return
         try:
-            if held := lease.acquire(cluster_id, self._id):
+            if held := lease.acquire(cluster_id, self.id):
                 Keeper(held, self._stop, nudged).run()
                 held.release()
         finally:
@@ -84,17 +84,19 @@ class Presence:
         connection.close()
 
     def _beat(self) -> None:
-        if not Worker.objects.filter(pk=self._id).update(expires_at=Now() + LEASE):
-            Worker.objects.create(pk=self._id, name=self._name, expires_at=Now() + LEASE)
+        if not Worker.objects.filter(pk=self.id).update(expires_at=Now() + LEASE):
+            Worker.objects.create(pk=self.id, name=self._name, expires_at=Now() + LEASE)
             Worker.objects.filter(expires_at__lt=Now() - FORGET_WORKERS_AFTER).delete()
         self._registered.set()
         # A task that ended while the database was away could not give its lease back.
-        for cluster_id, fence in Cluster.objects.filter(holder=self._id).values_list("pk", "fence"):
+        for cluster_id, fence in Cluster.objects.filter(holder=self.id).values_list("pk", "fence"):
             if cluster_id not in self._running:
                 lease.Lease(cluster_id, fence).release()
 
     def _reconcile(self) -> None:
-        for cluster_id in Cluster.objects.unheld().values_list("pk", flat=True):
+        if unheld := list(Cluster.objects.unheld().values_list("pk", flat=True)):
+            backends.end_those_of_expired_workers(self.id)
+        for cluster_id in unheld:
             now = time.monotonic()
             if now >= self._dispatched_at.get(cluster_id, -REDISPATCH_SECONDS) + REDISPATCH_SECONDS:
                 self._dispatched_at[cluster_id] = now

@@ -8,7 +8,8 @@ from django.db.backends.signals import connection_created
 
 from kschedweb.celery import app
 from kschedweb.garbage import collect_seldom
-from kschedweb.runtime.presence import LEASE, Presence
+from kschedweb.runtime import backends
+from kschedweb.runtime.presence import Presence
 
 
 @app.task(name="ksched.run_cluster")
@@ -26,14 +27,11 @@ presence = Presence(_dispatch)
 @signals.worker_init.connect
 def _on_init(**_: object) -> None:
     collect_seldom()
-    connection_created.connect(_bound_transactions)
+    connection_created.connect(_on_connection)
 
 
-def _bound_transactions(connection: Any, **_: object) -> None:
-    """A worker that freezes within a commit holds its cluster's row, which would keep a successor waiting."""
-    if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            cursor.execute(f"SET idle_in_transaction_session_timeout = {int(LEASE.total_seconds() * 1000)}")
+def _on_connection(connection: Any, **_: object) -> None:
+    backends.sign(connection, presence.id)
 
 
 @signals.worker_ready.connect

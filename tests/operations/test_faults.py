@@ -12,6 +12,7 @@ from contextlib import closing, suppress
 from itertools import count
 
 import httpx
+import psycopg
 import pytest
 from websockets.exceptions import WebSocketException
 
@@ -131,14 +132,32 @@ def compose(tmp_path_factory):
         yield stack.start()
 
 
+def query(stack, statement):
+    with psycopg.connect(stack.env["DATABASE_URL"]) as database:
+        return database.execute(statement).fetchall()
+
+
 def holders(stack):
     """For each cluster, the name of its worker's process."""
-    script = "import json; print(json.dumps(dict(Cluster.objects.held().values_list('name', 'holder__name'))))"
-    names = {f"/{process.pid}": name for name, process in stack.processes.items()}
-    return {
-        cluster: names.get(worker[worker.rfind("/") :])
-        for cluster, worker in json.loads(stack.manage("shell", "-v0", "-c", script)).items()
-    }
+    held = (
+        "SELECT c.name, w.name FROM runtime_cluster c JOIN runtime_worker w ON w.id = holder_id AND expires_at > now()"
+    )
+    names = {str(process.pid): name for name, process in stack.processes.items()}
+    return {cluster: names.get(worker.rpartition("/")[2]) for cluster, worker in query(stack, held)}
+
+
+def stop_within_a_statement(stack, pid):
+    """Tries until PostgreSQL is left waiting for the rest of one, with the cluster's row locked."""
+    stuck = (
+        "SELECT FROM pg_stat_activity WHERE backend_xid IS NOT NULL AND state = 'active' AND wait_event = 'ClientRead'"
+    )
+    for _ in range(5000):
+        os.kill(pid, signal.SIGSTOP)
+        if query(stack, stuck):
+            return
+        os.kill(pid, signal.SIGCONT)
+        time.sleep(random.uniform(0, 0.02))
+    pytest.fail("the worker was never caught within a statement")
 
 
 def test_the_compose_file_is_valid():
@@ -176,3 +195,13 @@ def test_the_scaled_set_up(compose, pytestconfig):
         "freeze worker": lambda recovered: freeze(compose.processes[holder()].pid, recovered),
     }
     endure(cluster, faults, pytestconfig.getoption("faults"))
+
+
+def test_a_worker_that_froze_within_a_statement_does_not_hold_up_its_successor(compose):
+    cluster = new_sandbox(compose, node("n0", room={"pods": "99999"}))
+    first = until(lambda: holders(compose).get(cluster.name), "a holder")
+    with closing(Load(cluster)) as load:
+        stop_within_a_statement(compose, pid := compose.processes[first].pid)
+        seen = len(load.pods)
+        freeze(pid, lambda: until(lambda: len(load.pods) > seen + 5, "another worker"))
+    assert holders(compose)[cluster.name] != first
