@@ -2,10 +2,12 @@
 
 import hashlib
 import secrets
+from contextlib import suppress
 from datetime import timedelta
 
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.db import OperationalError
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare
 
@@ -41,7 +43,8 @@ def user_of_bearer(authorization: str) -> User | None:
         return None
     now = timezone.now()
     if token.used_at is None or now - token.used_at > USE_NOTED_EVERY:
-        Token.objects.filter(pk=token.pk).update(used_at=now)
+        with suppress(OperationalError):  # A full disk must not keep anybody from reading.
+            Token.objects.filter(pk=token.pk).update(used_at=now)
     return token.user
 
 
