@@ -1,5 +1,6 @@
 """The what-if commands. Each imports its question late, so that `explain` starts without them."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -125,6 +126,8 @@ def _baseline(source: Source) -> "Baseline":
 
 
 def _give(answer: "Answer", output: Format, strict: bool) -> None:
+    for warning in answer.warnings:
+        print(f"warning: {warning}", file=sys.stderr)
     if output is Format.JSON:
         print_json(answer.as_json())
     else:

@@ -85,6 +85,8 @@ class ApiServer:
             # An edited pod of a dump needs no admission, but must not pass for the pod that it replaces.
             self.create(_stamped(given, new_uid(given.key, self.now, after=old.metadata.uid), self.now))
         else:
+            if old.spec.node_name and not old.finished:
+                self.draft.warn(f"{given.key} ran on {old.spec.node_name} with another spec, and was replaced")
             self.create(given)
 
     def _is_same_pod(self, old: Pod, given: Pod) -> bool:

@@ -13,7 +13,7 @@ from scheduler_core.manifests.validation import FieldError
 from scheduler_core.objects.kinds import KINDS, kind_named
 from scheduler_core.objects.meta import KubeObject
 
-USE_CONFIG = "is a scheduler's configuration, which has an effect only if it is given with --config"
+USE_CONFIG = "is a scheduler's configuration, which has an effect only if it is given with --config or in the admin"
 
 _KINDS_IN_ANY_CASE = {name.lower(): name for name in KINDS}
 _GROUPS = {name: kind.api_version.rpartition("/")[0] for name, kind in KINDS.items()}

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -17,7 +18,10 @@ from scheduler_core.config import load_config
 from scheduler_core.durations import parse_duration
 from scheduler_core.errors import InputError
 from scheduler_core.manifests import Bundle, merge_bundles, read_documents, read_objects, read_paths
+from scheduler_core.manifests.controllers.ownership import Workload
 from scheduler_core.manifests.deletion import key_at
+from scheduler_core.objects.meta import KubeObject
+from scheduler_core.objects.pod import Pod
 from scheduler_core.scenarios.model import Event, Expectation, Scenario, Written
 from scheduler_core.scenarios.shorthand import Manifest, Shorthand
 
@@ -85,10 +89,22 @@ class _Reader:
             with self._at("events", number):
                 if until is not None and events[-1].at > until:
                     raise InputError("comes after `until`, and so would never happen")
+        self._check_names(events)
         with self._at("events"):
             if sum(event.times for event in events) > MOST_OCCURRENCES:
                 raise InputError(f"there may be {MOST_OCCURRENCES:,} at most, repeats included")
         return Scenario(written.title or self._name, events, written.lesson.strip(), written.seed, speed, until, config)
+
+    def _check_names(self, events: list[Event]) -> None:
+        """`pending: 0` would hold for any misspelt name."""
+        known = {name for event in events if event.apply for obj in event.apply.objects for name in _names_of(obj)}
+        for number, event in enumerate(events[1:]):
+            named = [(("expect", at, "pods"), each.pods) for at, each in enumerate(event.expect) if each.pods]
+            for place, name in (*named, *(((), pod) for pod in event.binding_faults)):
+                # A controller's pod, or a repeated one, has more after a hyphen.
+                stems = accumulate(in_namespace(name).split("-"), "{}-{}".format)
+                if known.isdisjoint(stems):
+                    raise self._refusal(("events", number, *place), f"no pod, workload or app is named {name}")
 
     def _event(self, written: _Event, place: Place) -> Event:
         with self._at(*place, "at"):
@@ -170,6 +186,14 @@ class _Reader:
             return next((each for each in documents if isinstance(each, yaml.MappingNode)), None)
         except yaml.YAMLError:
             return None
+
+
+def _names_of(obj: KubeObject) -> Iterator[str]:
+    if isinstance(obj, Pod | Workload):
+        labels = (obj if isinstance(obj, Pod) else obj.spec.template).metadata.labels
+        yield obj.full_name
+        yield from [f"{obj.metadata.namespace}/{labels['app']}"] if "app" in labels else ()
+        yield from [obj.workload] if isinstance(obj, Pod) else ()
 
 
 def in_namespace(name: str) -> str:

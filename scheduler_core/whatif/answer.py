@@ -22,9 +22,10 @@ class Answer(msgspec.Struct):
     message: str
     facts: dict[str, Any]  # For programs. Unlike the tables, these are whole.
     tables: list[Table]
+    warnings: list[str] = []  # What makes the answer less than sure.
 
     def as_json(self) -> dict[str, Any]:
-        return {"ok": self.ok, "message": self.message, **self.facts}
+        return {"ok": self.ok, "message": self.message, "warnings": self.warnings, **self.facts}
 
 
 def tables(*given: tuple[str, Sequence[str], Iterable[Sequence[object]]]) -> list[Table]:

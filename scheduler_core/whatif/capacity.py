@@ -29,6 +29,8 @@ STUCK = ("Workload", "Pods", "Why")
 
 
 def fit(baseline: Baseline, bundle: Bundle) -> Answer:
+    if not bundle.objects:
+        raise InputError(f"the release has nothing that ksched can try. {bundle.summary()}")
     settled, before = baseline.settled()
     after = settled.run(lambda sandbox: sandbox.apply(bundle))
     stuck, pods = after.newly_stuck(before), after.sandbox.objects.of(Pod)
@@ -45,6 +47,7 @@ def fit(baseline: Baseline, bundle: Bundle) -> Answer:
             ("Would be preempted", ("Pod", "For"), after.preempted.items()),
             ("Would be placed", ("Workload", "Pods"), Counter(pods[key].workload for key in after.placed).items()),
         ),
+        after.warnings if stuck or after.placed else [*after.warnings, f"It makes no new pod. {bundle.summary()}"],
     )
 
 
@@ -77,14 +80,13 @@ def capacity(baseline: Baseline, bundle: Bundle, most: int = MOST_COPIES) -> Ans
         requests = pod_requests(sandbox.objects.of(Pod)[failure.pod])
         words, stop = f"What stops the next: {why_pending(failure, requests).rstrip('.')}.", failure.message
     facts = {"fits": fits, "message": stop, "nodes": dict(nodes)}
-    return Answer(
-        fits > 0, f"{verdict}. {words}", facts, tables(("Where they go", ("Node", "Copies"), nodes.most_common()))
-    )
+    where = tables(("Where they go", ("Node", "Copies"), nodes.most_common()))
+    return Answer(fits > 0, f"{verdict}. {words}", facts, where, bundle.warnings)
 
 
 def _model(subject: Pod | Workload) -> Pod:
     template = PodTemplate(subject.metadata, subject.spec) if isinstance(subject, Pod) else subject.spec.template
-    spec, meta = replace(template.spec, node_name=""), template.metadata
+    spec, meta = replace(template.spec, node_name="", scheduling_gates=()), template.metadata
     if isinstance(subject, StatefulSet):
         # Each replica has claims of its own, just as each pod has with ephemeral volumes.
         own = tuple(

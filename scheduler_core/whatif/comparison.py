@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from scheduler_core.clusters.sandbox import Sandbox
 from scheduler_core.config import Config
 from scheduler_core.diagnosis.narration.words import count, listed
-from scheduler_core.manifests import Bundle
+from scheduler_core.manifests import Bundle, Plan
 from scheduler_core.objects.meta import KubeObject, ObjectKey
 from scheduler_core.objects.pod import Pod
 from scheduler_core.whatif.answer import Answer, tables
@@ -27,18 +27,19 @@ class Variant:
     delete: Sequence[ObjectKey] = ()
     bundle: Bundle = field(default_factory=Bundle)
 
-    def change(self, sandbox: Sandbox) -> None:
+    def change(self, sandbox: Sandbox) -> Plan:
         sandbox.lose_nodes([key.name for key in self.delete if key.kind == "Node"])
         for key in self.delete:
             if key.kind != "Node":
                 sandbox.delete(key)
-        sandbox.apply(self.bundle)
+        return sandbox.apply(self.bundle)
 
 
 class _Runs(NamedTuple):
     figures: dict[str, list[float]]
     homes: dict[str, set[str]]  # Each pod's nodes over all seeds, with "" where it was Pending.
     stuck: dict[str, list[Stuck]]
+    warnings: list[str]
 
 
 def compare(
@@ -77,15 +78,17 @@ def compare(
             ("Pending", ("Workload", "A", "B", "Why"), stuck),
             ("In another place under every seed", ("Pod", "A", "B"), ((pod, *pair) for pod, pair in moved.items())),
         ),
+        list(dict.fromkeys(a.warnings + b.warnings)),
     )
 
 
 def _runs(baseline: Baseline, variant: Variant, seeds: int, side: int) -> _Runs:
-    runs = _Runs({}, {}, {})
+    runs = _Runs({}, {}, {}, [])
     for seed in range(seeds):
         baseline.report((side * seeds + seed) / (2 * seeds), f"running {'AB'[side]} under seed {seed + 1} of {seeds}")
         seeded = with_fields(baseline, config=variant.config or baseline.config, seed=baseline.seed + seed)
         result = seeded.run(variant.change)
+        runs.warnings.extend(result.warnings)
         for name, value in figures(result).items():
             runs.figures.setdefault(name, []).append(value)
         for key, pod in result.sandbox.objects.of(Pod).items():

@@ -1,7 +1,7 @@
 """How many nodes of this shape make the Pending pods fit?"""
 
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import partial
 from itertools import count as counter
 from itertools import islice
 
@@ -10,11 +10,14 @@ from msgspec.structs import replace
 from scheduler_core.clusters.sandbox import Sandbox
 from scheduler_core.diagnosis.narration.words import count
 from scheduler_core.errors import NotFoundError
-from scheduler_core.manifests import Bundle, make_nodes
+from scheduler_core.manifests import Bundle, Plan, make_nodes
+from scheduler_core.manifests.controllers.ownership import controller_key
 from scheduler_core.objects.kinds import AnyObject
 from scheduler_core.objects.meta import Condition, ObjectMeta
 from scheduler_core.objects.node import BETA_ZONE, HOSTNAME, REGION, ZONE, Node, NodeSpec
+from scheduler_core.objects.pod import Pod
 from scheduler_core.objects.storage import CSINode
+from scheduler_core.objects.workloads import DaemonSet
 from scheduler_core.whatif.answer import Answer, tables
 from scheduler_core.whatif.baseline import Baseline, Result
 from scheduler_core.whatif.capacity import STUCK
@@ -31,12 +34,14 @@ def copies_of_node(baseline: Baseline, name: str) -> Shape:
     drivers = [obj for obj in baseline.objects if isinstance(obj, CSINode) and obj.metadata.name == name]
     spec = NodeSpec(taints=tuple(each for each in model.spec.taints if not each.key.startswith("node.kubernetes.io/")))
     status = replace(model.status, conditions=(Condition("Ready", "True"),), images=())
+    daemons = [pods[name] for pods in _daemons_without_a_set(baseline) if name in pods]
 
     def make(number: int) -> Bundle:
         made: list[AnyObject] = []
         for new in islice(_free_names(baseline), number):
             made.append(Node(ObjectMeta(new, labels=model.metadata.labels | {HOSTNAME: new}), spec, status))
             made += [replace(each, metadata=ObjectMeta(new)) for each in drivers]
+            made += [_copy_on(new, pod) for pod in daemons]
         return Bundle(made, ["the new nodes"] * len(made))
 
     return make
@@ -44,7 +49,10 @@ def copies_of_node(baseline: Baseline, name: str) -> Shape:
 
 def nodes_of_size(baseline: Baseline, size: str) -> Shape:
     """Dealt over the cluster's zones."""
-    [model] = (obj for obj in make_nodes(1, size).objects if isinstance(obj, Node))
+    one = make_nodes(1, size, option="the size")
+    [model] = (obj for obj in one.objects if isinstance(obj, Node))
+    common_daemons = (pods for pods in _daemons_without_a_set(baseline) if 2 * len(pods) > len(baseline.nodes))
+    daemons = [next(iter(pods.values())) for pods in common_daemons]
     keys = (ZONE, BETA_ZONE, REGION)
     by_zone = {node.zone: node.metadata.labels for node in baseline.nodes.values() if node.zone[1]}
     places = [{key: labels[key] for key in keys if key in labels} for _, labels in sorted(by_zone.items())] or [{}]
@@ -55,7 +63,8 @@ def nodes_of_size(baseline: Baseline, size: str) -> Shape:
             replace(model, metadata=ObjectMeta(new, labels=common | places[at % len(places)] | {HOSTNAME: new}))
             for at, new in enumerate(islice(_free_names(baseline), number))
         ]
-        return Bundle(made, ["the new nodes"] * len(made))
+        made += [_copy_on(node.metadata.name, pod) for node in made for pod in daemons]
+        return Bundle(made, ["the new nodes"] * len(made), warnings=one.warnings)
 
     return make
 
@@ -72,31 +81,29 @@ def nodes_needed(baseline: Baseline, shape: Shape) -> Answer:
             min(each.pods, before.stuck[name].pods) for name, each in result.stuck.items() if name in before.stuck
         )
 
-    @cache
-    def left_with(number: int) -> int:
+    def with_nodes(number: int) -> Result:
         baseline.report(None, f"trying {count(number, 'node')}")
-        return left_in(settled.run(partial(_join, shape(number))))
+        return settled.run(partial(_join, shape(number)))
 
     low, high = 0, min(before.pending, MOST_NEW_NODES)
-    least_left = left_with(high)
+    # With room to spare, what still stops a pod is the true obstacle.
+    plenty = with_nodes(high)
     while low < high:
         middle = (low + high) // 2
-        low, high = (low, middle) if left_with(middle) <= least_left else (middle + 1, high)
-    after = settled.run(partial(_join, shape(high)))
-    stuck, helped = (
-        [each for name, each in after.stuck.items() if name in before.stuck],
-        before.pending - left_in(after),
-    )
+        low, high = (low, middle) if left_in(with_nodes(middle)) <= left_in(plenty) else (middle + 1, high)
+    stuck = [each for name, each in plenty.stuck.items() if name in before.stuck]
+    helped = before.pending - left_in(plenty)
     if not helped:
         message = f"Nodes of this shape help none of the {count(before.pending, 'Pending pod')}."
     else:
         share = f"{helped:,} of the" if stuck else "the" if helped == 1 else "all"
         message = f"With {count(high, 'more node')}, {share} {count(before.pending, 'Pending pod')} would fit."
     facts = {"nodes": high, "pending": [each._asdict() for each in stuck]}
-    return Answer(not stuck, message, facts, tables(("Still Pending, however many are added", STUCK, stuck)))
+    left = tables(("Still Pending, however many are added", STUCK, stuck))
+    return Answer(not stuck, message, facts, left, plenty.warnings)
 
 
-def _join(new: Bundle, sandbox: Sandbox) -> None:
+def _join(new: Bundle, sandbox: Sandbox) -> Plan:
     """They come cordoned, which only daemons tolerate, so that those get their room first."""
     closed = [
         replace(obj, spec=replace(obj.spec, unschedulable=True)) if isinstance(obj, Node) else obj
@@ -104,7 +111,23 @@ def _join(new: Bundle, sandbox: Sandbox) -> None:
     ]
     sandbox.apply(replace(new, objects=closed))
     sandbox.advance(0, exactly=True)
-    sandbox.apply(new)
+    return sandbox.apply(new)
+
+
+def _daemons_without_a_set(baseline: Baseline) -> list[dict[str, Pod]]:
+    """For each DaemonSet that a dump has left out, and that therefore makes no pods here: its pods by node."""
+    present = {obj.key for obj in baseline.objects if isinstance(obj, DaemonSet)}
+    found: dict[tuple[str, str, str], dict[str, Pod]] = {}
+    for pod in (obj for obj in baseline.objects if isinstance(obj, Pod) and obj.spec.node_name and not obj.finished):
+        if (owner := controller_key(pod)) and owner[0] == "DaemonSet" and owner not in present:
+            found.setdefault(owner, {})[pod.spec.node_name] = pod
+    return list(found.values())
+
+
+def _copy_on(node: str, daemon: Pod) -> Pod:
+    meta = daemon.metadata
+    named = replace(meta, name=f"{meta.name[:200]}-on-{node}", uid=f"{meta.uid}-{node}", deletion_timestamp=None)
+    return Pod(named, replace(daemon.spec, node_name=node))
 
 
 def _free_names(baseline: Baseline) -> Iterator[str]:

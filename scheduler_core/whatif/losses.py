@@ -3,10 +3,17 @@
 from collections.abc import Sequence
 from functools import partial
 
+from msgspec.structs import replace
+
 from scheduler_core.clusters.sandbox import Sandbox
+from scheduler_core.clusters.sandbox.control_plane import ControlPlane
+from scheduler_core.clusters.sandbox.controllers.node_lifecycle import UNREACHABLE
+from scheduler_core.clusters.sandbox.node_state import with_taint
 from scheduler_core.diagnosis.narration.words import count, listed
-from scheduler_core.errors import NotFoundError
-from scheduler_core.objects.pod import Pod
+from scheduler_core.errors import InputError, NotFoundError
+from scheduler_core.objects.node import Node, Taint
+from scheduler_core.objects.pod import BY_TAINT, Pod
+from scheduler_core.objects.quantity import PODS
 from scheduler_core.whatif.answer import Answer, tables
 from scheduler_core.whatif.baseline import Baseline, Stuck, is_movable
 from scheduler_core.whatif.capacity import STUCK
@@ -17,6 +24,7 @@ ONE_BY_ONE, GROUPS = 100, 20
 
 
 def drain(baseline: Baseline, nodes: Sequence[str]) -> Answer:
+    nodes = list(dict.fromkeys(nodes))
     if unknown := [name for name in nodes if name not in baseline.nodes]:
         raise NotFoundError(f"there is no node named {unknown[0]}")
     settled, before = baseline.settled()
@@ -45,15 +53,24 @@ def drain(baseline: Baseline, nodes: Sequence[str]) -> Answer:
             ("Gone for good", ("Pod",), ([name] for name in bare)),
             ("Would start elsewhere", ("Replacement", "Node"), after.placed.items()),
         ),
+        after.warnings,
     )
 
 
 def resilience(baseline: Baseline) -> Answer:
-    """The lost nodes are deleted, as a cloud's controller does. Nothing takes their place."""
-    settled, before = baseline.settled()
+    """Nothing takes the place of the lost nodes."""
+    if not baseline.nodes:
+        raise InputError("the cluster has no node to lose")
+    (settled, before), warnings = baseline.settled(), []
+    bare = {obj.full_name for obj in settled.objects if isinstance(obj, Pod) and obj.metadata.controller is None}
 
     def hurt_by(nodes: Sequence[str]) -> list[Stuck]:
-        return settled.run(lambda sandbox: sandbox.lose_nodes(nodes)).newly_stuck(before)
+        after = settled.run(lambda sandbox: sandbox.act(partial(_black_out, nodes, sandbox.control_plane)))
+        warnings.extend(after.warnings)
+        warnings.extend(
+            f"A loss can get {pod} preempted, which has no controller" for pod in after.preempted if pod in bare
+        )
+        return after.newly_stuck(before)
 
     zones: dict[str, list[str]] = {}
     for name, node in settled.nodes.items():
@@ -99,7 +116,18 @@ def resilience(baseline: Baseline) -> Answer:
                 for found, _, noun in reversed(fields)
             )
         ),
+        list(dict.fromkeys(warnings)),
     )
+
+
+def _black_out(nodes: Sequence[str], plane: ControlPlane) -> None:
+    """The Node objects stay, as in an outage, and so a spread constraint goes on counting their empty domain."""
+    for name in nodes:
+        node = with_taint(plane.objects.of(Node)[name], Taint(UNREACHABLE, "NoSchedule"))
+        # Not even a pod that tolerates everything would start there.
+        plane.put(replace(node, status=replace(node.status, allocatable=node.status.allocatable | {PODS: "0"})))
+        for pod in filter(is_movable, plane.roster.on_node(name)):
+            plane.evict(pod, BY_TAINT, "the node was lost", grace=0)
 
 
 def _drain(nodes: Sequence[str], sandbox: Sandbox) -> None:

@@ -77,6 +77,8 @@ def test_a_repeated_event_numbers_its_pods_and_they_finish():
         ("events:\n  - {at: 1s, every: 1s}", "line 6: .*go together"),
         ("events:\n  - at: 1s\n    expect:\n      - {running: lots}", r"line 8: events\[0\].expect\[0\].running"),
         ("events:\n  - at: 1s\n    expect:\n      - {pods: web}", "line 8: .*nothing that could fail"),
+        ("  - {pod: web}\nevents:\n  - {at: 1s, expect: [{pods: wbe, pending: 0}]}", "line 7: .*is named wbe"),
+        ("events:\n  - {at: 1s, failBindings: {web: 1}}", "line 6: .*is named default/web"),
         ("  - {pod: web, cpu: lots}", "line 5: Pod default/web: .*lots"),
         ("  - {pod: web, cpus: 1}", r"line 5: cluster\[1\].cpus: unknown field"),
         ("  - {cpu: 1}", "line 5: .*needs `kind`"),

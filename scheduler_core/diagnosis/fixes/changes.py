@@ -13,9 +13,10 @@ from scheduler_core.diagnosis.fixes.edits import SpecChange
 from scheduler_core.diagnosis.fixes.sources import Origin, rolls_out
 from scheduler_core.manifests.admission.defaults import with_default_tolerations
 from scheduler_core.objects.kinds import to_manifest
-from scheduler_core.objects.meta import KubeObject, ObjectKey
+from scheduler_core.objects.meta import KubeObject, ObjectKey, Part
 from scheduler_core.objects.node import Node
 from scheduler_core.objects.pod import PodSpec
+from scheduler_core.objects.workloads import Deployment, UpdateStrategy
 
 _JOB_UID_LABELS = ("controller-uid", "batch.kubernetes.io/controller-uid")
 
@@ -51,13 +52,17 @@ def of_altered(old: KubeObject, new: KubeObject) -> Change:
     return Change(str(key), diff(before, after), _recreate(key, json_patch(before, after)), note)
 
 
-def of_pod(origin: Origin, change: SpecChange) -> Change:
+def of_pod(origin: Origin, change: SpecChange, strategy: UpdateStrategy | None = None) -> Change:
     pod, owner, workload = origin.pod, origin.owner, origin.workload
     if owner is None:
         return _of_bare_pod(origin, change)
     # Where the workload itself is unknown, its template is told from the pod.
     spec = origin.spec if workload else _before_admission(pod.spec)
     before, after = ({"spec": {"template": {"spec": _plain(each)}}} for each in (spec, change(spec)))
+    if strategy:
+        present = workload.spec.strategy if isinstance(workload, Deployment) else UpdateStrategy()
+        before["spec"] |= {"strategy": given} if (given := _plain(present)) else {}
+        after["spec"]["strategy"] = _plain(strategy)
     patch, shown = list(json_patch(before, after, guarded=workload is None)), diff(before, after)
     above = workload and workload.metadata.controller
     if owner.kind == "Job" and above and above.kind == "CronJob":
@@ -73,6 +78,9 @@ def of_pod(origin: Origin, change: SpecChange) -> Change:
         notes.append("A Job's template cannot be changed, so the command deletes the Job and creates it again.")
         return Change(str(owner), shown, _recreate(owner, patch), " ".join(notes))
     command = _patch(owner, patch)
+    if workload is None and (by_name := _resources_by_name(spec, change(spec))) and not strategy:
+        # A webhook may have put a container of its own first, so the pod does not tell the positions in the template.
+        command = f"kubectl patch {_named(owner)} -p {shlex.quote(_json({'spec': {'template': {'spec': by_name}}}))}"
     rolls = rolls_out(workload) if workload else owner.kind in ("Deployment", "DaemonSet")
     if owner.kind == "Deployment" and not rolls:
         command += f" && kubectl rollout resume {_named(owner)}"
@@ -92,10 +100,26 @@ def _of_bare_pod(origin: Origin, change: SpecChange) -> Change:
     patch = json_patch({"spec": _plain(pod.spec)}, {"spec": _plain(changed)})
     above = pod.metadata.controller
     notes = [f"{above.kind} {above.name} owns the pod, so for a lasting fix make the change there."] if above else []
+    if origin.superseded_by:
+        notes = [
+            f"The pod is from an earlier template, and goes when {origin.superseded_by} has rolled out its new one."
+        ]
     if replace(changed, tolerations=pod.spec.tolerations) == pod.spec:
         return Change(str(pod.key), shown, _patch(pod.key, patch), " ".join(notes))
     notes.append("A pod's spec cannot be changed, so the command deletes the pod and creates it again.")
     return Change(str(pod.key), shown, _recreate(pod.key, patch), " ".join(notes))
+
+
+def _resources_by_name(old: PodSpec, new: PodSpec) -> dict[str, Any]:
+    """A strategic merge patch, if only containers' resources differ."""
+    found: dict[str, Any] = {}
+    for field, name in (("containers", "containers"), ("init_containers", "initContainers")):
+        for before, after in zip(getattr(old, field), getattr(new, field), strict=True):
+            if replace(before, resources=after.resources) != after:
+                return {}
+            if before != after:
+                found.setdefault(name, []).append({"name": after.name, "resources": _plain(after.resources)})
+    return found if replace(new, containers=old.containers, init_containers=old.init_containers) == old else {}
 
 
 def _before_admission(spec: PodSpec) -> PodSpec:
@@ -103,8 +127,8 @@ def _before_admission(spec: PodSpec) -> PodSpec:
     return replace(spec, tolerations=own, priority=None, preemption_policy=None)
 
 
-def _plain(spec: PodSpec) -> Any:
-    return msgspec.json.decode(msgspec.json.encode(spec))
+def _plain(part: Part) -> Any:
+    return msgspec.json.decode(msgspec.json.encode(part))
 
 
 def _patch(key: ObjectKey, patch: Iterable[Operation]) -> str:

@@ -10,6 +10,7 @@ from scheduler_core.diagnosis.fixes.edits import Edit, Edits, SpecChange, edited
 from scheduler_core.errors import InputError
 from scheduler_core.manifests.admission.defaults import with_defaults
 from scheduler_core.manifests.admission.limit_ranges import check_claim_size, limited
+from scheduler_core.manifests.controllers.rollout import most_unavailable
 from scheduler_core.manifests.identity import made_here
 from scheduler_core.manifests.likeness import TEMPLATE_HASH
 from scheduler_core.manifests.validation import check_object
@@ -22,7 +23,7 @@ from scheduler_core.objects.policy import LimitRange
 from scheduler_core.objects.quantity import amounts
 from scheduler_core.objects.storage import PersistentVolumeClaim
 from scheduler_core.objects.store import ObjectStore
-from scheduler_core.objects.workloads import DaemonSet, Deployment, Job, StatefulSet
+from scheduler_core.objects.workloads import DaemonSet, Deployment, DeploymentSpec, Job, StatefulSet, UpdateStrategy
 
 T = TypeVar("T", bound=KubeObject)
 
@@ -60,11 +61,12 @@ class Origin:
         self.owner = _top_owner(sources.objects, pod)  # It may be known only by name.
         found = sources.objects.get(self.owner) if self.owner else None
         self.workload: Workload | None = None
+        self.superseded_by: ObjectKey | None = None
         if isinstance(found, Workload):
             if _descends(pod, found.spec.template):
                 self.workload = sources.manifest(found)
             else:  # Of an earlier revision, or written by hand. The template holds nothing to mend.
-                self.owner = None
+                self.owner, self.superseded_by = None, found.key if rolls_out(found) else None
         self.spec = self.workload.spec.template.spec if self.workload else sources.manifest(pod).spec
         self.containers = frozenset(each.name for each in (*self.spec.containers, *self.spec.init_containers))
 
@@ -84,7 +86,18 @@ class Origin:
             return False
         return self._is_valid(edited(self.spec, edits)) or not self._is_valid(self.spec)
 
-    def objects(self, change: SpecChange) -> list[KubeObject]:
+    def strategy_that_frees_a_node(self, waiting: int) -> UpdateStrategy | None:
+        """For a rollout whose new pods fit only where an old one has left. None if the present strategy will do."""
+        if self.owner is None or self.owner.kind != "Deployment":
+            return None
+        spec = self.workload.spec if isinstance(self.workload, Deployment) else DeploymentSpec()
+        rules = spec.strategy.rolling_update
+        # The pods that wait are unavailable already, and use the allowance up.
+        if spec.strategy.type == "Recreate" or most_unavailable(spec) > waiting:
+            return None
+        return replace(spec.strategy, rolling_update=replace(rules, max_unavailable=waiting + 1))
+
+    def objects(self, change: SpecChange, strategy: UpdateStrategy | None = None) -> list[KubeObject]:
         """Those that make the change stick: the pod, its workload, or both where the one would undo the other."""
         manifest, workload, given = self._sources.manifest(self.pod), self.workload, self._sources.given
         pod = replace(manifest, spec=change(manifest.spec))
@@ -92,6 +105,8 @@ class Origin:
             return [pod]
         template = replace(workload.spec.template, spec=change(self.spec))
         mended = replace(workload, spec=replace(workload.spec, template=template))
+        if strategy and isinstance(mended, Deployment):
+            mended = replace(mended, spec=replace(mended.spec, strategy=strategy))
         if given is None:
             return [mended] if rolls_out(workload) else [mended, pod]
         if self.pod.key not in given:

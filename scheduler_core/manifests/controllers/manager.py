@@ -46,12 +46,13 @@ def run_controllers(
     gradual = control if running is None else PodControl(server, owned, written, gradual=True)
     workloads = [(obj, source) for obj, source in given if type(obj) in _WORKLOADS and isinstance(obj, Workload)]
     _check_size(server, workloads)
-    for workload, source in workloads:
+    # A daemon's pod fits only one node, so it is queued before others can fill that.
+    for workload, source in sorted(workloads, key=lambda pair: not isinstance(pair[0], DaemonSet)):
         current = draft.get(type(workload), workload.metadata.name, workload.metadata.namespace)
         if isinstance(current, Workload) and current.metadata.deletion_timestamp is None:
             dumped = bool(workload.metadata.uid)
             with _excusing(draft, current) if dumped else _blaming(source, workload, "spec.template."):
-                _sync(control if dumped or draft.store.get(current.key) is None else gradual, current, dumped)
+                _sync(gradual if not dumped and _runs_already(control, current) else control, current, dumped)
 
     _follow_nodes(gradual, {workload.key for workload, _ in workloads})
 
@@ -70,6 +71,15 @@ def plan_next_step(workload: Workload, store: ObjectStore, running: PodsByOwner,
     with _excusing(control.draft, workload):
         _sync(control, workload, not made_here(workload) and IN_PROGRESS not in workload.metadata.annotations)
     return control.draft.as_plan()
+
+
+def _runs_already(control: PodControl, workload: Workload) -> bool:
+    """A dump may have a workload's pods without the workload."""
+    store, owned = control.draft.store, control.owned
+    if store.get(workload.key) is not None:
+        return True
+    groups = owned.revisions(workload).values() if isinstance(workload, Deployment) else [owned.pods(workload)]
+    return any(pod.full_name in store.of(Pod) for pods in groups for pod in pods)
 
 
 def _gradual_control(store: ObjectStore, running: PodsByOwner, now: datetime, epoch: str) -> PodControl:

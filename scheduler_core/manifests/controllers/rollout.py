@@ -15,15 +15,23 @@ def share_of(value: int | str, total: int, *, round_up: bool) -> int:
     return -(-hundredths // 100) if round_up else hundredths // 100
 
 
+def _most_surge(spec: DeploymentSpec) -> int:
+    given = spec.strategy.rolling_update.max_surge
+    return share_of(_DEFAULT_SHARE if given is None else given, spec.replicas, round_up=True)
+
+
+def most_unavailable(spec: DeploymentSpec) -> int:
+    given = spec.strategy.rolling_update.max_unavailable
+    return share_of(_DEFAULT_SHARE if given is None else given, spec.replicas, round_up=False) or int(
+        not _most_surge(spec)
+    )
+
+
 def next_sizes(
     spec: DeploymentSpec, new: Sequence[Pod], old: Mapping[str, tuple[int, int]]
 ) -> tuple[int, dict[str, int]]:
     """`old` has the size and the ready pods of each earlier ReplicaSet, oldest first. Returns the new sizes."""
-    rules, replicas = spec.strategy.rolling_update, spec.replicas
-    surge = share_of(_DEFAULT_SHARE if rules.max_surge is None else rules.max_surge, replicas, round_up=True)
-    allowance = _DEFAULT_SHARE if rules.max_unavailable is None else rules.max_unavailable
-    unavailable = share_of(allowance, replicas, round_up=False) or int(not surge)
-
+    replicas, surge, unavailable = spec.replicas, _most_surge(spec), most_unavailable(spec)
     sizes = {name: size for name, (size, _) in old.items()}
     new_ready = min(sum(pod.ready for pod in new), replicas)
     # An old pod that is not ready may go first, but each new pod that is not ready yet holds an old one in place.

@@ -61,11 +61,13 @@ class Budgets:
                     yield budget
 
 
-def disruptions_allowed(budget: PodDisruptionBudget, pods: list[Pod], objects: ObjectStore) -> int:
+def disruptions_allowed(
+    budget: PodDisruptionBudget, pods: list[Pod], objects: ObjectStore, more_expected: int = 0
+) -> int:
     """What the disruption controller would write, given the budget's pods that are on nodes."""
     spec, expected = budget.spec, len(pods)
     if not isinstance(spec.min_available, int):
-        expected = sum(dict(filter(None, (_scale_of_owner(pod, objects) for pod in pods))).values())
+        expected = more_expected + sum(dict(filter(None, (scale_of_owner(pod, objects) for pod in pods))).values())
     if spec.max_unavailable is not None:
         needed = max(expected - _count(spec.max_unavailable, expected), 0)
     elif spec.min_available is not None:
@@ -85,7 +87,7 @@ def _count(value: int | str, total: int) -> int:
     return value if isinstance(value, int) else -(-int(value.removesuffix("%")) * total // 100)
 
 
-def _scale_of_owner(pod: Pod, objects: ObjectStore) -> tuple[ObjectKey, int] | None:
+def scale_of_owner(pod: Pod, objects: ObjectStore) -> tuple[ObjectKey, int] | None:
     """The topmost controller that has a number of replicas."""
     scale, owner, seen = None, pod.metadata.controller, set()
     while owner and owner.kind in (kind.__name__ for kind in _SCALABLE) and owner.kind not in seen:

@@ -10,9 +10,10 @@ from scheduler_core.objects.pod import Pod
 from scheduler_core.objects.policy import BudgetStatus, PodDisruptionBudget
 from scheduler_core.objects.selectors import Selector
 from scheduler_core.objects.workloads import Deployment, ReplicaSet, ReplicationController, StatefulSet
-from scheduler_core.plugins.preemption.budgets import disruptions_allowed
+from scheduler_core.plugins.preemption.budgets import disruptions_allowed, scale_of_owner
 
 _SCALABLE = (Deployment, ReplicaSet, ReplicationController, StatefulSet)
+_NEVER_SCALED = ("DaemonSet", "Job", "Node")
 _ANY_LABEL = ("", "")
 
 
@@ -68,7 +69,8 @@ class Budgets:
             was, is_now = bool(old and key in before and old.ready), bool(new and key in after and new.ready)
             if was and not is_now:
                 self._spend(key)
-            if old and was != is_now:  # A pod that arrives on a node may be part of the dump that has the budget.
+            # A pod that arrives on a node may be part of the dump that has the budget.
+            if old and (was != is_now or new is None):
                 self._unsynced.add(key)
 
     def sync(self, key: ObjectKey) -> None:
@@ -100,12 +102,13 @@ class Budgets:
         return self._known
 
     def _allowed(self, budget: PodDisruptionBudget, as_ready: Pod | None = None) -> int:
-        stored = self._plane.objects.of(Pod)
-        pods = [stored[name] for name in self._members.pods[budget.key]]
-        pods = [Pod(pod.metadata, pod.spec) if pod is as_ready else pod for pod in pods]
-        return disruptions_allowed(
-            budget, [p for p in pods if p.spec.node_name and not p.finished], self._plane.objects
-        )
+        objects = self._plane.objects
+        pods = [objects.of(Pod)[name] for name in self._members.pods[budget.key]]
+        pods = [Pod(pod.metadata, pod.spec) if pod is as_ready else pod for pod in pods if not pod.finished]
+        # A controller that a dump has left out is taken to want as many pods as it has.
+        owned = [pod for pod in pods if (owner := pod.metadata.controller) and owner.kind not in _NEVER_SCALED]
+        unaccounted = sum(scale_of_owner(pod, objects) is None for pod in owned)
+        return disruptions_allowed(budget, [pod for pod in pods if pod.spec.node_name], objects, unaccounted)
 
     def _spend(self, key: ObjectKey) -> None:
         """At once, so that the very next preemption sees it."""
