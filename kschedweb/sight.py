@@ -4,7 +4,8 @@ A pod of another namespace may still be counted, and may still take room on a no
 """
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
 from msgspec.structs import replace
@@ -18,8 +19,10 @@ HIDDEN_NAMESPACE = "(hidden)"
 HIDDEN = f"{HIDDEN_NAMESPACE}/pod"
 WITHHELD = "The details are withheld, because an extender or an installed plugin may name other namespaces' pods."
 
-# `namespace/name`, but neither `0/5 nodes` nor the tail of `nvidia.com/gpu`.
-_NAME = re.compile(r"(?<![\w.-])(?!\d+/\d+ nodes)([a-z0-9][-a-z0-9]*)/[a-z0-9](?:[-a-z0-9.]*[a-z0-9])?")
+# `namespace/name`, but not `0/5 nodes`, kube-scheduler's `affinity/selector`, or the tail of `nvidia.com/gpu`.
+_NAME = re.compile(
+    r"(?<![\w.-])(?!\d+/\d+ nodes|(?<=node )affinity/selector\b)([a-z0-9][-a-z0-9]*)/[a-z0-9](?:[-a-z0-9.]*[a-z0-9])?"
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,9 @@ class Sight:
     namespaces: frozenset[str] | None = None
     # Built-in plugins write another pod's name only as `namespace/name`. Foreign code may write it in any way.
     foreign_words: bool = False
+    # Whether a namespace has had pods. If not, a word such as `team/pool` is a label's key or a resource.
+    has_pods: Callable[[str], bool] = field(default=lambda namespace: True, compare=False)
+    _asked: dict[str, bool] = field(default_factory=dict, init=False, compare=False)
 
     @property
     def whole(self) -> bool:
@@ -41,7 +47,7 @@ class Sight:
 
     def text(self, text: str) -> str:
         """For words of ksched's own."""
-        return text if self.whole else _NAME.sub(lambda found: self.pod(found[0]), text)
+        return text if self.whole else _NAME.sub(self._word, text)
 
     def message(self, message: str) -> str:
         """For words that a plugin or an extender had a part in."""
@@ -68,6 +74,13 @@ class Sight:
             preemption = replace(preemption, candidates=candidates)
         victims, message = tuple(map(self.pod, record.victims)), self.message(record.message)
         return replace(record, message=message, victims=victims, filtering=filtering, preemption=preemption)
+
+    def _word(self, found: re.Match[str]) -> str:
+        if self.sees(namespace := found[1]):
+            return found[0]
+        if namespace not in self._asked:
+            self._asked[namespace] = self.has_pods(namespace)
+        return HIDDEN if self._asked[namespace] else found[0]
 
     def _residents(self, residents: list[Resident]) -> list[Resident]:
         # A budget is usually named after the pods that it guards.

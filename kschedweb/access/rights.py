@@ -9,6 +9,7 @@ from django.contrib.auth.models import AnonymousUser, User
 from django.db.models import Q, QuerySet
 
 from kschedweb.access.models import Grant
+from kschedweb.history.models import ObjectVersion
 from kschedweb.runtime.models import Cluster
 from kschedweb.sight import WHOLE, Sight
 
@@ -62,7 +63,8 @@ class Rights:
         if self.on(cluster.name) >= Level.VIEWER:
             return WHOLE
         namespaces = frozenset(name for held in self._on(cluster.name) for name in held.namespaces)
-        return Sight(namespaces, cluster.ran_foreign_code)
+        pods = ObjectVersion.objects.filter(cluster=cluster.pk, kind="Pod")
+        return Sight(namespaces, cluster.ran_foreign_code, lambda namespace: pods.filter(namespace=namespace).exists())
 
     def _on(self, cluster: str | None) -> list[_Held]:
         return [held for held in self._held if held.cluster in (None, cluster)]

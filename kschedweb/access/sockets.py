@@ -5,6 +5,7 @@ import random
 import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -33,6 +34,7 @@ RECHECK_SECONDS = 10.0
 CLOSE_FORBIDDEN = 4403
 CLOSE_NOT_FOUND = 4404
 _FRAMES_PATH = re.compile(r"/ws/v1/clusters/[^/]+/?")
+_narrowed = database_sync_to_async(narrowed)
 
 
 class _Verdict(NamedTuple):
@@ -53,7 +55,8 @@ class SocketGate:
 
         async def deliver(event: Event) -> None:
             if event["type"] == "websocket.send" and not verdict.sight.whole:
-                message = narrowed(msgspec.json.decode(event["text"]), verdict.sight)
+                # A copy, which has forgotten what namespaces there were: this frame may bring a new one.
+                message = await _narrowed(msgspec.json.decode(event["text"]), replace(verdict.sight))
                 event = event | {"text": msgspec.json.encode(message).decode()}
             if not ended.is_set():
                 await send(event)

@@ -9,6 +9,7 @@ from kschedweb.cli.inputs import Format, Output, Strict
 from kschedweb.cli.source import Source, with_source
 from scheduler_core.diagnosis.groups import waiting_pods
 from scheduler_core.errors import InputError
+from scheduler_core.objects.policy import Namespace
 from scheduler_core.records import Outcome
 
 
@@ -33,6 +34,9 @@ def explain(
         return
     loaded = source.load()
     scheduler = loaded.sandbox.scheduler
+    objects = loaded.sandbox.objects
+    if namespace and namespace not in {*objects.of(Namespace), *(obj.metadata.namespace for obj in objects)}:
+        raise InputError(f"the input has no namespace named {namespace}")
     pods = [pod for pod in waiting_pods(scheduler) if namespace in ("", pod.metadata.namespace)]
     if name is not None:
         pods = [pod for pod in pods if name in (pod.full_name, pod.metadata.name)]

@@ -38,7 +38,7 @@ def print_simulation(run: Simulation, objects: ObjectStore) -> None:
     _print_rows(console, ("Preempted", "By"), list(run.preempted.items()))
     _print_rows(console, ("Evicted", "Why"), [(pod, event.message) for pod, event in run.evicted.items()])
     counts = f"{len(run.placements):,} placed, {len(run.pending):,} pending, {len(run.preempted):,} preempted"
-    console.print(f"\n{counts}; {run.attempts:,} attempts in {run.scheduling_seconds:.2f} s.")
+    console.print(f"\n{counts}; {run.attempts:,} attempt{'s' * (run.attempts != 1)} in {run.scheduling_seconds:.2f} s.")
 
 
 def print_answer(answer: "Answer") -> None:

@@ -17,7 +17,11 @@ class CommandAdmin(ReadOnlyAdmin):
     list_filter = (BY_CLUSTER, "action", "state")
 
     def subject(self, command: Command) -> str:
-        return " ".join(str(value) for value in command.arguments.values() if value)
+        if arguments := " ".join(str(value) for value in command.arguments.values() if value):
+            return arguments
+        names = command.result.get("objects", [])
+        more = len(names[1:]) + command.result.get("more", 0)
+        return "".join(names[:1]) + (f" and {more:,} more" if more else "")
 
     def outcome(self, command: Command) -> str:
         return command.error or str(command.result.get("summary", ""))

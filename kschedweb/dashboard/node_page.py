@@ -15,6 +15,7 @@ from kschedweb.history.search import Search, decisions
 from kschedweb.runtime.models import Cluster
 from scheduler_core import records
 from scheduler_core.clusters.sandbox.node_state import state_of
+from scheduler_core.diagnosis.plain_words import plain_reason
 from scheduler_core.objects.meta import ObjectKey
 from scheduler_core.objects.node import Node
 from scheduler_core.objects.pod import Pod
@@ -96,4 +97,5 @@ def _objections(record: records.Decision, node: str) -> list[tuple[str, str]]:
     if record.filtering is None or not record.filtering.objections or node not in record.nodes:
         return []
     here = record.filtering.examined == record.nodes.index(node)
-    return [(each.plugin, each.reason) for each in record.filtering.objections if (each.nodes & here).any()]
+    against = [each for each in record.filtering.objections if (each.nodes & here).any()]
+    return [(each.plugin, plain_reason(each.reason, {})) for each in against]

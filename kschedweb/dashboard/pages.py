@@ -15,9 +15,11 @@ from scheduler_core.errors import NotFoundError
 def cluster_for(request: HttpRequest, name: str) -> Cluster:
     """The one way for a page to get its cluster."""
     try:
-        return cluster_seen_by(request, name)
+        cluster = cluster_seen_by(request, name)
     except NotFoundError as error:
         raise Http404(str(error)) from None
+    request.seen_cluster = cluster  # type: ignore[attr-defined]  # For the way back from a page that is not found.
+    return cluster
 
 
 def visible_clusters(request: HttpRequest) -> list[Cluster]:

@@ -13,11 +13,12 @@ def narrowed(message: Message, sight: Sight) -> Message:
         return sight.json([entry | {words: sight.message(entry[words])} for entry in kept] if words else kept)
 
     step, pending = message["step"], message["pending"]
+    decisions = [each | {"victims": list(map(sight.pod, each["victims"]))} for each in message["decisions"]]
     result = {key: message[key] for key in _HARMLESS if key in message} | {
         "step": step and {"pod": sight.pod(step["pod"]), "stage": step["stage"]},
         "lanes": {name: {"count": lane["count"], "pods": own(lane["pods"])} for name, lane in message["lanes"].items()},
         "pending": {"count": pending["count"], "groups": own(pending["groups"], "reason")},
-        "decisions": own(message["decisions"], "message"),
+        "decisions": own(decisions, "message"),
     }
     if "transitions" in message:
         result["transitions"] = own(message["transitions"])

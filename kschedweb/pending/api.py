@@ -42,7 +42,7 @@ def apply_fix(request: HttpRequest, name: str, namespace: str, pod: str, fix_id:
     if (fix := next((each for each in fixes if each["id"] == fix_id), None)) is None:
         raise NotFoundError("the cluster has changed, and that is no longer one of the pod's fixes")
     bundle = read_objects(fix["objects"], "the fix")
-    return submit(cluster, Command.Action.APPLY, author=request.user.get_username(), bundle=bundle)
+    return submit(cluster, Command.Action.APPLY, author=request.user.get_username(), bundle=bundle, fix=fix["summary"])
 
 
 @router.post("/messages")

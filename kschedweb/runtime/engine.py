@@ -26,6 +26,8 @@ from scheduler_core.queue import Event, Lane
 from scheduler_core.scenarios import Player
 from scheduler_core.scenarios.player import START
 
+NAMES_AUDITED = 20
+
 
 class Engine:
     def __init__(self, cluster: Cluster, objects: ObjectWriter, waiting: WaitingWriter) -> None:
@@ -88,7 +90,9 @@ class Engine:
             case Command.Action.APPLY:
                 bundle = bundle or decode_bundle(command.bundle or b"")
                 plan = self.sandbox.apply(bundle)
-                return {"summary": plan.summary(), "warnings": list(plan.warnings), "ignored": bundle.ignored}
+                names = [str(obj.key) for obj in bundle.objects[:NAMES_AUDITED]]
+                result = {"summary": plan.summary(), "warnings": list(plan.warnings), "ignored": bundle.ignored}
+                return result | {"objects": names, "more": len(bundle.objects) - len(names)}
             case Command.Action.DELETE:
                 plan = self.sandbox.delete(ObjectKey(**command.arguments))
                 return {"summary": plan.summary(), "warnings": list(plan.warnings), "ignored": {}}

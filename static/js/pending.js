@@ -3,8 +3,9 @@
 import { clusterApi, request } from "./shared/api.js";
 import { el, toast } from "./shared/dom.js";
 
-// Time for a paced sandbox to try the mended pods, before the causes are asked for again.
-const SETTLE_MS = 1500;
+// A paced sandbox takes seconds over a rollout, so after a fix the causes are asked for again at these times.
+const FOLLOW_MS = [1500, 4000, 7000, 11000, 16000];
+let follows = [];
 
 async function load(part) {
   part.dataset.asked = "";
@@ -23,11 +24,12 @@ function loadVisible() {
 async function apply(button) {
   button.disabled = true;
   try {
-    toast((await request("POST", `${clusterApi}/pods/${button.dataset.fix}`)).summary);
+    toast(`Applied: ${(await request("POST", `${clusterApi}/pods/${button.dataset.fix}`)).summary}`);
   } catch (error) {
     toast(error.message, "bad");
   }
-  setTimeout(() => document.querySelector("[data-load]") && load(document.querySelector("[data-load]")), SETTLE_MS);
+  const again = () => document.querySelector("[data-load]") && load(document.querySelector("[data-load]"));
+  follows = FOLLOW_MS.map((delay) => setTimeout(again, delay));
 }
 
 function copy(button) {
@@ -39,6 +41,8 @@ function copy(button) {
 document.addEventListener("toggle", loadVisible, true);
 document.addEventListener("refreshed", loadVisible);
 document.addEventListener("click", ({ target }) => {
+  // Whoever reads on should not have the page redrawn under them.
+  if (target.closest("[data-load]")) follows.forEach(clearTimeout);
   if (target.matches("[data-fix]")) apply(target);
   if (target.matches("[data-copy]")) copy(target);
 });

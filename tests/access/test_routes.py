@@ -212,7 +212,7 @@ def test_a_developer_sees_that_a_pod_was_preempted_but_not_by_whom(site):
     ]
     for path in paths:
         assert HIDDEN not in developer.get(path).raise_for_status().text, path
-    assert "a pod of another namespace preempted it" in developer.get(paths[0]).text
+    assert "preempted by a pod of another namespace" in developer.get(paths[0]).text
     for decision in cluster.decisions():
         for route in ("decision", "decision-export", "api:get_decision", "api:get_story"):
             response = developer.get(path_of(site, route, decision_id=decision["id"]), params={"node": "b"})
@@ -224,6 +224,15 @@ def test_a_developer_sees_that_a_pod_was_preempted_but_not_by_whom(site):
         developer.get(path_of(site, "pod", namespace="hr", pod_name=name)) for name in ("x", f"{HIDDEN}-new")
     )
     assert absent.status_code == hidden.status_code == 404
+
+
+def test_words_that_only_look_like_a_pods_name_reach_a_developer_whole(site):
+    developer, cluster = site.people["developer"], site.subject
+    cluster.apply(pod("picky", nodeSelector={"team/pool": "a"}), pod("fused", requests={"devices/fuse": "1"}))
+    for name, words in (("picky", "node affinity/selector"), ("fused", "Insufficient devices/fuse")):
+        decision = cluster.decided(name, "unschedulable")
+        assert words in developer.get(f"{cluster.path}/decisions/{decision['id']}?fixes=false").json()["message"]
+    assert "team/pool" in developer.get(f"{cluster.path}/pods/default/picky/diagnosis").json()["fixes"][0]["summary"]
 
 
 @pytest.mark.parametrize("person", PEOPLE)

@@ -72,7 +72,7 @@ def test_a_victim_that_is_gone_names_its_preemptor_and_a_namesake_is_no_victim(n
     cluster = new_cluster()
     cluster.apply(URGENT, node("a", "2"), pod("batch", "2", on="a"), pod("vip", "2", priority=9))
     cluster.decided("vip")
-    assert part(cluster, "pods/default/batch", "verdict").startswith("default/vip preempted it on a at ")
+    assert part(cluster, "pods/default/batch", "verdict").startswith("It was preempted by default/vip on a at ")
     assert "default/batch a #" in part(cluster, "pods/default/vip", "victims")
     assert "default/batch preempted for default/vip" in part(cluster, "nodes/a", "victims")
 
@@ -80,7 +80,7 @@ def test_a_victim_that_is_gone_names_its_preemptor_and_a_namesake_is_no_victim(n
     cluster.decided("batch", "unschedulable")
     verdict = part(cluster, "pods/default/batch", "verdict")
     assert verdict.startswith("Why it waits")
-    assert "default/vip preempted a pod of this name" in verdict
+    assert "A pod of this name was preempted by default/vip" in verdict
 
 
 def test_a_nodes_room_is_bound_assumed_nominated_or_free(new_cluster):
@@ -103,7 +103,7 @@ def test_a_node_lists_what_it_turned_away_also_once_it_has_left(new_cluster):
     taint = {"key": "dedicated", "effect": "NoSchedule"}
     cluster.apply(node("picky", "1", taints=[taint]), node("easy", "4"), pod("web", "2"))
     cluster.decided("web")
-    assert "default/web Had untolerated taint(s) Insufficient cpu" in part(cluster, "nodes/picky", "refusals")
+    assert "default/web Tainted against it Insufficient cpu" in part(cluster, "nodes/picky", "refusals")
     assert "It turned no pod away" in part(cluster, "nodes/easy", "refusals")
 
     cluster.delete("Node/picky")

@@ -50,6 +50,7 @@ def fixes(*manifests):
             [node("a"), node("b", labels={"disk": "ssd"}), pod("x", nodeSelector={"dsik": "ssd"})],
             "did you mean `disk`?",
         ),
+        ([node("a", labels={"disk": "ssd"}), pod("x", nodeSelector={"disc": "ssd"})], "did you mean `disk`?"),
         ([node("a"), pod("r", on="a", labels=WEB), pod("x", labels=WEB, affinity=APART)], "prefer to keep away"),
         ([node("a"), pod("r", on="a", ports=PORT), pod("x", ports=PORT)], "port"),
         (

@@ -69,12 +69,19 @@ class Fixer:
         for stored, alter in (pair for edit in edits for pair in edit.altered):
             objects[stored.key] = alter(manifest := self._sources.manifest(stored))
             shown.append(changes.of_altered(manifest, objects[stored.key]))
+        costs = list(dict.fromkeys(edit.cost for edit in edits))
+        if origin.superseded_by and any(edit.spec for edit in edits):
+            costs.append(f"lasts only until the rollout of {origin.superseded_by} replaces this outdated pod")
         for origins, change in self._by_owner(origin, edits):
-            objects |= {obj.key: obj for each in origins for obj in each.objects(change)}
-            shown.append(changes.of_pod(origins[0], change))
+            strategy = None
+            if any(each.pod.spec.node_name for each in origins):
+                strategy = origins[0].strategy_that_frees_a_node(replicas if origin in origins else 0)
+            if strategy:
+                costs.append("raises maxUnavailable, or the rollout would never take a running pod away")
+            objects |= {obj.key: obj for each in origins for obj in each.objects(change, strategy)}
+            shown.append(changes.of_pod(origins[0], change, strategy))
 
         summary = "; ".join(edit.summary for edit in edits)
-        costs = list(dict.fromkeys(edit.cost for edit in edits))
         if found.victims:
             summary += f"; it is then preempting {count(len(found.victims), 'pod')}"
             costs.append(f"preempts {listed(found.victims)} on {found.node}")

@@ -1,7 +1,7 @@
 // A pod in a lane.
 
 import { el, setChildren, setText } from "../shared/dom.js";
-import { nodeLink, podUrl } from "../shared/links.js";
+import { nodeLink, nodeUrl, podUrl } from "../shared/links.js";
 
 const CAUSES = JSON.parse(document.getElementById("causes").textContent);
 // A controller ends its pods' names with five random characters, which alone tell replicas apart.
@@ -13,6 +13,13 @@ export function podName(pod, { href = podUrl(pod), extraClass = "" } = {}) {
   const cut = Math.max(slash, pod.length - TAIL);
   const head = el("span", {}, el("span", { class: "muted" }, pod.slice(0, slash)), pod.slice(slash, cut));
   return el("a", { class: `pod-name ${extraClass}`, href, title: pod, "aria-label": pod }, head, el("span", {}, pod.slice(cut)));
+}
+
+/** Nodes, too, differ at their end, once a domain such as `.ec2.internal` is left out. */
+export function nodeName(node) {
+  const short = node.replace(/(\.[a-z][^.]*){2,}$/, "");
+  const parts = [short.slice(0, -TAIL), short.slice(-TAIL)].map((part) => el("span", {}, part));
+  return el("a", { class: "node-name", href: nodeUrl(node), title: node, "aria-label": node }, parts);
 }
 
 export class Chip {

@@ -35,8 +35,9 @@ export class Connection {
   async #ask() {
     if (document.hidden || this.#socket === "gone" || performance.now() - this.#heardAt < QUIET_MS) return;
     try {
-      const { running, error } = await request("GET", clusterApi);
-      if (error) this.#fault = ["Failing", `The cluster does not run: ${error}`];
+      const { running, stopped, error } = await request("GET", clusterApi);
+      if (stopped) this.#fault = ["Stopped", "This cluster was stopped in the admin, and can be started there."];
+      else if (error) this.#fault = ["Failing", `The cluster does not run: ${error}`];
       else this.#fault = running ? null : ["Stopped", "No worker runs this cluster, so nothing moves. The server's log may say why."];
     } catch ({ status }) {
       if (status === 404) return this.setSocket("gone");

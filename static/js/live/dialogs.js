@@ -20,7 +20,7 @@ function report({ summary, warnings, ignored }) {
   return [
     notice("good", summary),
     warnings.map((warning) => notice("warn", warning)),
-    skipped.length > 0 && notice("accent", `Ignored, since they do not affect scheduling: ${skipped.join(", ")}`),
+    skipped.length > 0 && notice("accent", `Ignored: ${skipped.join(", ")}`),
   ];
 }
 

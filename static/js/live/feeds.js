@@ -3,7 +3,7 @@
 import { arrange, el, setChildren, setText } from "../shared/dom.js";
 import { count } from "../shared/format.js";
 import { decisionUrl, nodeLink, podUrl } from "../shared/links.js";
-import { podName } from "./chip.js";
+import { nodeName, podName } from "./chip.js";
 import { animate, at } from "./motion.js";
 import { scoreBar, total } from "./scores.js";
 
@@ -109,7 +109,7 @@ function story(decision) {
 
 function placement(decision) {
   const scores = decision.scores[decision.node];
-  const node = el("span", { class: "truncate" }, "→ ", nodeLink(decision.node));
+  const node = el("span", { class: "who" }, "→", nodeName(decision.node));
   if (!scores) return el("span", { class: "what placement" }, node, el("span", { class: "muted" }, "not scored: no choice"));
   return el("span", { class: "what placement" }, node, scoreBar(scores), el("b", { class: "number" }, count(total(scores))));
 }

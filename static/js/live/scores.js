@@ -2,8 +2,8 @@
 
 import { el, setChildren } from "../shared/dom.js";
 import { count } from "../shared/format.js";
-import { decisionUrl, nodeLink } from "../shared/links.js";
-import { podName } from "./chip.js";
+import { decisionUrl } from "../shared/links.js";
+import { nodeName, podName } from "./chip.js";
 
 export const total = (scores) => Object.values(scores).reduce((sum, score) => sum + score, 0);
 
@@ -36,7 +36,7 @@ export class BestNodes {
       el(
         "li",
         { "data-node": node, class: chosen(node) ? "chosen" : null },
-        el("span", { class: "truncate" }, nodeLink(node)),
+        nodeName(node),
         scoreBar(scores),
         el("span", { class: "number" }, count(total(scores))),
       );

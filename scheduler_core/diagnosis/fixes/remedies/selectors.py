@@ -106,14 +106,14 @@ def _meant(obstacle: Obstacle, old: Requirement) -> Requirement | None:
     if not values:
         pairs = {pair for node in snapshot.nodes.values() for pair in node.metadata.labels.items()}
         keys = sorted({key for key, value in pairs if old.accepts(value)})
-        return replace(old, key=key) if (key := lookalike(old.key, keys)) else None
+        return replace(old, key=key) if (key := lookalike(old.key, keys, is_key=True)) else None
     for slip in (each for each in old.values if each not in values):
         if meant := lookalike(slip, (value for value in values if value not in old.values)):
             return replace(old, values=tuple(meant if each == slip else each for each in old.values))
     return None
 
 
-def lookalike(word: str, known: Iterable[str]) -> str:
+def lookalike(word: str, known: Iterable[str], *, is_key: bool = False) -> str:
     """The first that differs in case, in punctuation, in a prefix, by two letters swapped or by one letter."""
 
     def bare(text: str) -> str:
@@ -126,10 +126,10 @@ def lookalike(word: str, known: Iterable[str]) -> str:
         a, b = one[start:], other[start:]
         if a == b or (a[:2] == b[1::-1] and a[2:] == b[2:] and not a[:2].isdigit()):
             return True
-        # zone-b is no slip for zone-a, nor v2 for v1: a last letter or a digit tells things apart.
+        # zone-b is no slip for zone-a, nor v2 for v1: a digit, or the last letter of a value, tells things apart.
         if any(map(str.isdigit, a[:1] + b[:1])) or min(len(one), len(other)) < 3:
             return False
-        return a[1:] == b or a == b[1:] or (a[1:] == b[1:] and len(a) > 1)
+        return a[1:] == b or a == b[1:] or (a[1:] == b[1:] and (len(a) > 1 or is_key))
 
     for each in known:
         prefixed = "/" in word + each and word.rpartition("/")[2] == each.rpartition("/")[2]
