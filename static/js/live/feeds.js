@@ -109,7 +109,7 @@ function story(decision) {
 
 function placement(decision) {
   const scores = decision.scores[decision.node];
-  const node = el("span", { class: "who" }, "→", nodeName(decision.node));
+  const node = el("span", { class: "who" }, "→ ", nodeName(decision.node));
   if (!scores) return el("span", { class: "what placement" }, node, el("span", { class: "muted" }, "not scored: no choice"));
   return el("span", { class: "what placement" }, node, scoreBar(scores), el("b", { class: "number" }, count(total(scores))));
 }
