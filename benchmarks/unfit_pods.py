@@ -1,6 +1,6 @@
 """How much pods that cannot fit slow the others, which come and go meanwhile.
 
-python -m benchmarks.unfit_pods [--nodes 5000] [--unfit 10000] [--workloads 100]
+python -m benchmarks.unfit_pods [--nodes 5000] [--unfit 10000] [--workloads 10000]
 """
 
 import argparse
@@ -39,7 +39,7 @@ def unfit_pod(number: int, workload: int) -> Manifest:
     anti_affinity = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [apart]}}
     return [
         pod(name, app, 9000 + workload),
-        pod(name, app, 5000 + workload),
+        pod(name, app, 4001 + workload // 4 % 4000),
         pod(name, app, 100, nodeSelector={"pool": app}),
         pod(name, app, 100, affinity=anti_affinity),
     ][workload % 4]
@@ -70,7 +70,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--nodes", type=int, default=5000)
     parser.add_argument("--unfit", type=int, default=10_000)
-    parser.add_argument("--workloads", type=int, default=100, help="how many different pods are among the unfit")
+    parser.add_argument("--workloads", type=int, default=10_000, help="how many different pods are among the unfit")
     options = parser.parse_args()
     alone = rate(options.nodes, [])
     beside = rate(options.nodes, [unfit_pod(number, number % options.workloads) for number in range(options.unfit)])

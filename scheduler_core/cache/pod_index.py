@@ -17,12 +17,12 @@ K = TypeVar("K", bound=Hashable)
 Label = tuple[str, str]
 # A pod's namespace is indexed like a label, under a key that no label can have.
 _NAMESPACE = ""
-_ANY_POD: Label = ("", "")
+ANY_POD: Label = ("", "")
 
 
 def anchors_of(pod: PodInfo) -> tuple[Label, ...]:
     meta = pod.pod.metadata
-    return (_ANY_POD, (_NAMESPACE, meta.namespace), *meta.labels.items())
+    return (ANY_POD, (_NAMESPACE, meta.namespace), *meta.labels.items())
 
 
 class PodQuery(NamedTuple):
@@ -44,7 +44,7 @@ class PodQuery(NamedTuple):
         for requirement in self.selector.requirements:
             if requirement.operator == "In":
                 return {(requirement.key, value) for value in requirement.values}
-        return {_ANY_POD} if self.namespaces is None else {(_NAMESPACE, name) for name in self.namespaces}
+        return {ANY_POD} if self.namespaces is None else {(_NAMESPACE, name) for name in self.namespaces}
 
 
 class PodIndex:

@@ -11,6 +11,7 @@ from scheduler_core.framework.runtime import Framework, Registry
 from scheduler_core.queue import ClusterEvent, QueuedPod
 from scheduler_core.queue.events import Hint
 from scheduler_core.queue.pools import Listener
+from scheduler_core.queue.sieves import Sifted
 
 
 class Profiles:
@@ -65,4 +66,5 @@ def _listener(plugin: Plugin | None, hints: Mapping[str, Hint] | None) -> Listen
             return pod.key
         return alike
 
-    return Listener(lambda label: hints is None or label in hints, may_help, likeness)
+    new_sieve = plugin.new_sieve if isinstance(plugin, Sifted) else None
+    return Listener(lambda label: hints is None or label in hints, may_help, likeness, new_sieve)

@@ -72,6 +72,11 @@ def terms_of(pod: PodInfo) -> tuple[Term, ...]:
     return _parsed(pod.pod.spec.affinity)[pod.pod.metadata.namespace][0]
 
 
+def term_anchors(pod: PodInfo, *kinds: Kind) -> list[Label]:
+    """Each pod that a term of these kinds selects has one of these among its `anchors_of`."""
+    return [anchor for anchor, term in _anchored_terms(pod) if term.kind in kinds]
+
+
 def terms_about(pod: PodInfo, snapshot: Snapshot, objects: ObjectStore) -> list[tuple[Term, PodSet]]:
     """The terms of other pods that select this one, each with the pods that hold it."""
     by_anchor: Mapping[Label, Mapping[Term, PodSet]] = snapshot.index.grouped(_anchored_terms)

@@ -9,6 +9,7 @@ import numpy as np
 
 from scheduler_core.arrays import Ints, Mask, Scores
 from scheduler_core.cache import Domains, NodeView, PodInfo, PodQuery, PodSet
+from scheduler_core.cache.pod_index import anchors_of
 from scheduler_core.config.args import InterPodAffinityArgs
 from scheduler_core.framework import (
     MAX_SCORE,
@@ -23,8 +24,9 @@ from scheduler_core.framework import (
     Verdicts,
 )
 from scheduler_core.objects.selectors import Selector
-from scheduler_core.plugins.affinity_terms import Kind, Term, terms_about, terms_of
+from scheduler_core.plugins.affinity_terms import Kind, Term, term_anchors, terms_about, terms_of
 from scheduler_core.queue.events import ClusterEvent, Event, Hint, always
+from scheduler_core.queue.sieves import Sieve, Sifted, TopicSieve
 
 NOT_NEAR = Rejection("node(s) didn't match pod affinity rules", unresolvable=True)
 NOT_APART = Rejection("node(s) didn't match pod anti-affinity rules")
@@ -45,7 +47,7 @@ class Rules(NamedTuple):
     unwelcome: list[Presence]
 
 
-class InterPodAffinity(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugin):
+class InterPodAffinity(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugin, Sifted):
     args: InterPodAffinityArgs
 
     def pre_filter(self, state: CycleState, pod: PodInfo) -> Skip | None:
@@ -101,6 +103,9 @@ class InterPodAffinity(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
     def likeness(self, pod: PodInfo) -> Hashable:
         return pod.pod.metadata.namespace, tuple(pod.pod.metadata.labels.items()), terms_of(pod)
 
+    def new_sieve(self) -> Sieve:
+        return TopicSieve(_topics_awaited, _topics_touched)
+
     def hints(self) -> dict[str, Hint]:
         pods = (Event.ASSIGNED_POD_ADD, Event.ASSIGNED_POD_LABEL, Event.ASSIGNED_POD_DELETE)
         nodes: dict[str, Hint] = {Event.NODE_ADD: _new_domain, Event.NODE_LABEL: _new_domain}
@@ -132,6 +137,17 @@ class InterPodAffinity(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
             return bool(other and any(t.kind is Kind.ANTI_AFFINITY and t.query(objects).matches(other) for t in terms))
 
         return (repels(pod, old) and not repels(pod, new)) or (new is None and repels(old, pod))
+
+
+def _topics_awaited(pod: PodInfo) -> list[Hashable]:
+    """The pods that its terms may select, and the anti-affinity terms that may select it."""
+    selected = [("pod", label) for label in term_anchors(pod, Kind.AFFINITY, Kind.ANTI_AFFINITY)]
+    return [*selected, *(("term", label) for label in anchors_of(pod))]
+
+
+def _topics_touched(pod: PodInfo) -> list[Hashable]:
+    repelled = [("term", label) for label in term_anchors(pod, Kind.ANTI_AFFINITY)]
+    return [*repelled, *(("pod", label) for label in anchors_of(pod))]
 
 
 def _lonely(rules: Rules, nodes: NodeView) -> Mask:

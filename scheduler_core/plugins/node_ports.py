@@ -8,11 +8,12 @@ from scheduler_core.cache import NodeView, PodInfo
 from scheduler_core.cache.pod_info import HostPort
 from scheduler_core.framework import SKIP, CycleState, FilterPlugin, PreFilterPlugin, Rejection, Skip, Verdicts
 from scheduler_core.queue.events import ClusterEvent, Event, Hint, always
+from scheduler_core.queue.sieves import Sieve, Sifted, TopicSieve
 
 TAKEN = Rejection("node(s) didn't have free ports for the requested pod ports")
 
 
-class NodePorts(PreFilterPlugin, FilterPlugin):
+class NodePorts(PreFilterPlugin, FilterPlugin, Sifted):
     def pre_filter(self, state: CycleState, pod: PodInfo) -> Skip | None:
         return None if pod.ports else SKIP
 
@@ -28,12 +29,19 @@ class NodePorts(PreFilterPlugin, FilterPlugin):
     def likeness(self, pod: PodInfo) -> Hashable:
         return pod.ports
 
+    def new_sieve(self) -> Sieve:
+        return TopicSieve(_ports_anywhere, _ports_anywhere)
+
     def hints(self) -> dict[str, Hint]:
         return {Event.NODE_ADD: always, Event.ASSIGNED_POD_DELETE: _frees_a_port}
 
 
 def _ports_by_number(pod: PodInfo) -> list[tuple[int, HostPort]]:
     return [(port.port, port) for port in pod.ports]
+
+
+def _ports_anywhere(pod: PodInfo) -> list[tuple[str, int]]:
+    return [(port.protocol, port.port) for port in pod.ports]
 
 
 def _frees_a_port(pod: PodInfo, event: ClusterEvent) -> bool:

@@ -16,8 +16,10 @@ from scheduler_core.framework import (
 )
 from scheduler_core.objects.quantity import PODS, amount
 from scheduler_core.objects.requests import Amounts
+from scheduler_core.plugins.room_sieve import RoomSieve, depends_on_other_nodes
 from scheduler_core.plugins.scoring_strategies import loads, strategy_score
 from scheduler_core.queue.events import ClusterEvent, Event, Hint, always
+from scheduler_core.queue.sieves import Sieve, Sifted
 
 TOO_MANY_PODS = "Too many pods"
 
@@ -26,7 +28,7 @@ def shortage_reason(resource: str) -> str:
     return TOO_MANY_PODS if resource == PODS else f"Insufficient {resource}"
 
 
-class NodeResourcesFit(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugin):
+class NodeResourcesFit(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugin, Sifted):
     args: NodeResourcesFitArgs
 
     def filter(self, state: CycleState, pod: PodInfo, nodes: NodeView) -> Verdicts:
@@ -48,7 +50,10 @@ class NodeResourcesFit(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
         )
 
     def likeness(self, pod: PodInfo) -> Hashable:
-        return pod.size, pod.priority, pod.pod.status.nominated_node_name, _depends_on_other_nodes(pod)
+        return pod.size, pod.priority, pod.pod.status.nominated_node_name, depends_on_other_nodes(pod)
+
+    def new_sieve(self) -> Sieve:
+        return RoomSieve(self.handle.cache, self._checked)
 
     def hints(self) -> dict[str, Hint]:
         return {
@@ -84,7 +89,7 @@ class NodeResourcesFit(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
         if node is None or event.node == pod.pod.status.nominated_node_name:
             return True  # With its victims gone, it may preempt elsewhere.
         preempts = min(cache.priorities, default=pod.priority) < pod.priority
-        if preempts and (_depends_on_other_nodes(pod) or event.old.pod.spec.affinity.pod_anti_affinity.required):
+        if preempts and (depends_on_other_nodes(pod) or event.old.pod.spec.affinity.pod_anti_affinity.required):
             return True  # The pod that left may have been what barred a preemption on another node.
         for resource, request in self._checked(pod).items():
             lacking = request - node.allocatable.get(resource, 0) + node.requested.get(resource, 0)
@@ -93,13 +98,6 @@ class NodeResourcesFit(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
                 if lacking > sum(other.requests.get(resource, 0) for other in lower):
                     return False
         return True
-
-
-def _depends_on_other_nodes(pod: PodInfo) -> bool:
-    spec = pod.pod.spec
-    rules = (spec.affinity.pod_affinity.required, spec.affinity.pod_anti_affinity.required)
-    claims = any(volume.persistent_volume_claim for volume in spec.volumes)
-    return any(rules) or claims or bool(spec.topology_spread_constraints)
 
 
 def _frees_what_it_needs(pod: PodInfo, event: ClusterEvent) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 
 from scheduler_core.arrays import Floats, Ints, Mask, Scores
 from scheduler_core.cache import Domains, NodeView, PodInfo
+from scheduler_core.cache.pod_index import ANY_POD, Label, anchors_of
 from scheduler_core.config.args import PodTopologySpreadArgs
 from scheduler_core.framework import (
     MAX_SCORE,
@@ -24,6 +25,7 @@ from scheduler_core.framework import (
 from scheduler_core.objects.node import HOSTNAME
 from scheduler_core.plugins.spread_constraints import Constraint, constraints_of, eligible_domains
 from scheduler_core.queue.events import ClusterEvent, Event, Hint, always
+from scheduler_core.queue.sieves import Sieve, Sifted, TopicSieve
 
 TOO_SKEWED = Rejection("node(s) didn't match pod topology spread constraints")
 UNLABELLED = Rejection(f"{TOO_SKEWED.reason} (missing required label)", unresolvable=True)
@@ -35,7 +37,7 @@ class Preferences(NamedTuple):
     scored: Mask | None  # None is all the nodes.
 
 
-class PodTopologySpread(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugin):
+class PodTopologySpread(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugin, Sifted):
     args: PodTopologySpreadArgs
 
     def pre_filter(self, state: CycleState, pod: PodInfo) -> Skip | None:
@@ -99,6 +101,9 @@ class PodTopologySpread(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlug
     def likeness(self, pod: PodInfo) -> Hashable:
         return tuple(self._hard_constraints(pod)) if pod.pod.spec.topology_spread_constraints else pod.key
 
+    def new_sieve(self) -> Sieve:
+        return TopicSieve(self._counted_anchors, anchors_of)
+
     def hints(self) -> dict[str, Hint]:
         pods = (Event.ASSIGNED_POD_ADD, Event.ASSIGNED_POD_LABEL, Event.ASSIGNED_POD_DELETE)
         nodes = (Event.NODE_ADD, Event.NODE_DELETE, Event.NODE_LABEL, Event.NODE_TAINT)
@@ -107,6 +112,11 @@ class PodTopologySpread(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlug
 
     def _hard_constraints(self, pod: PodInfo) -> list[Constraint]:
         return constraints_of(pod, "DoNotSchedule", self.args, self.handle.objects)
+
+    def _counted_anchors(self, pod: PodInfo) -> list[Label]:
+        if not pod.pod.spec.topology_spread_constraints:
+            return [ANY_POD]  # What default constraints select changes with the Services.
+        return [anchor for constraint in self._hard_constraints(pod) for anchor in constraint.query.anchors]
 
     def _count_changed(self, pod: PodInfo, event: ClusterEvent) -> bool:
         return any(

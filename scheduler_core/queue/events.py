@@ -51,6 +51,11 @@ class Event(StrEnum):
     CONFIGURATION_CHANGE = "ConfigurationChange"
 
 
+ASSIGNED_POD_EVENTS = frozenset(
+    (Event.ASSIGNED_POD_ADD, Event.ASSIGNED_POD_DELETE, Event.ASSIGNED_POD_LABEL, Event.ASSIGNED_POD_SCALE_DOWN)
+)
+
+
 class ClusterEvent(msgspec.Struct, frozen=True, gc=False):
     """`old` and `new` are the object before and after; for a pod, its PodInfo. A pod's event names its `node`."""
 

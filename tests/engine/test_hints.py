@@ -2,6 +2,8 @@
 
 import pytest
 
+from scheduler_core.plugins.inter_pod_affinity import InterPodAffinity
+from scheduler_core.plugins.node_resources_fit import NodeResourcesFit
 from scheduler_core.queue import Lane
 from tests.support.builders import HOSTNAME, ZONE, World, node, pod
 
@@ -133,3 +135,26 @@ def test_replicas_wake_together_and_other_pods_on_their_own_merits():
     world.delete("Pod", "x")
     assert [world.lane_of(f"replica-{number}") for number in range(3)] == [Lane.ACTIVE] * 3
     assert world.lane_of("large") is Lane.UNSCHEDULABLE
+
+
+def test_a_pod_that_comes_and_goes_costs_no_hint_for_pods_that_it_cannot_concern(monkeypatch):
+    asked = []
+    for plugin, hint in ((NodeResourcesFit, "_room_within_reach"), (InterPodAffinity, "_company_changed")):
+        real = getattr(plugin, hint)
+        monkeypatch.setattr(plugin, hint, lambda self, p, event, real=real: asked.append(p.key) or real(self, p, event))
+    large = [pod(f"large-{size}", f"{size}m") for size in range(2001, 2021)]
+    lonely = [pod(f"lonely-{app}", affinity=rule("podAffinity", {"app": app})) for app in "abc"]
+    world = World(node("a"), pod("x", "2", on="a"), *large, *lonely).run(20)
+    asked.clear()
+    world.apply(pod("visitor", on="a", labels={"app": "other"})).delete("Pod", "visitor")
+    assert asked == []
+    world.apply(pod("friend", on="a", labels={"app": "b"}))
+    assert asked == ["default/lonely-b"]
+
+
+def test_a_preemptor_wakes_when_its_victim_leaves_though_another_took_the_room():
+    victim = pod("x", "4", on="a", priority=0, terminationGracePeriodSeconds=60)
+    world = World(node("a"), victim, pod("p", "4", priority=5))
+    world.sandbox.advance(20, exactly=True)
+    assert world.apply(pod("intruder", "2", on="a", priority=9)).lane_of("p") is Lane.UNSCHEDULABLE
+    assert (Lane.ACTIVE, "AssignedPodDelete") in world.run(60).moves("p")

@@ -23,11 +23,12 @@ from scheduler_core.plugins.volumes.in_tree import IN_TREE, PORTWORX, csi_handle
 from scheduler_core.plugins.volumes.storage import UNLIMITED, Storage, volume_limits
 from scheduler_core.plugins.volumes.usage import Disk, Usage, regroup
 from scheduler_core.queue.events import ClusterEvent, Event, Hint, always
+from scheduler_core.queue.sieves import Sieve, Sifted, TopicSieve
 
 FULL = Rejection("node(s) exceed max volume count")
 
 
-class NodeVolumeLimits(PreFilterPlugin, FilterPlugin):
+class NodeVolumeLimits(PreFilterPlugin, FilterPlugin, Sifted):
     def __init__(self, args: None, handle: Handle) -> None:
         super().__init__(args, handle)
         self._storage, self._usage = handle.shared(Storage), handle.shared(CSIUsage)
@@ -48,6 +49,9 @@ class NodeVolumeLimits(PreFilterPlugin, FilterPlugin):
             room = nodes.pick(storage.limits[driver].of(nodes.snapshot)) - self._usage.attached(state, driver, nodes)
             full |= np.maximum(room, 0) < count
         return [(full, FULL)]
+
+    def new_sieve(self) -> Sieve:
+        return attachment_sieve()
 
     def hints(self) -> dict[str, Hint]:
         return {
@@ -134,6 +138,11 @@ def _raises_a_limit(pod: PodInfo, event: ClusterEvent) -> bool:
     after = volume_limits(event.new)
     raised = any(after.get(driver, UNLIMITED) > limit for driver, limit in volume_limits(event.old).items())
     return raised or migrated_plugins(event.old) != migrated_plugins(event.new)
+
+
+def attachment_sieve() -> Sieve:
+    """Any pod that may have attached a volume may make room for any other."""
+    return TopicSieve(lambda pod: [True], lambda pod: [may_attach(pod.pod)])
 
 
 LIMIT_HINTS: dict[str, Hint] = {

@@ -1,5 +1,6 @@
 """VolumeRestrictions: some disks cannot be shared on a node, and a ReadWriteOncePod claim cannot be shared at all."""
 
+from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from scheduler_core.framework import SKIP, CycleState, FilterPlugin, PreFilterPl
 from scheduler_core.objects.storage import PersistentVolumeClaim
 from scheduler_core.plugins.volumes.claims import claims_of, is_own_claim, not_found
 from scheduler_core.queue.events import ClusterEvent, Event, Hint, always
+from scheduler_core.queue.sieves import Sieve, Sifted, TopicSieve
 
 DISK_TAKEN = Rejection("node(s) had no available disk")
 CLAIM_TAKEN = Rejection(
@@ -28,7 +30,7 @@ class Needs(NamedTuple):
     in_use: int  # How many of those another pod has.
 
 
-class VolumeRestrictions(PreFilterPlugin, FilterPlugin):
+class VolumeRestrictions(PreFilterPlugin, FilterPlugin, Sifted):
     def pre_filter(self, state: CycleState, pod: PodInfo) -> Skip | Rejection | None:
         if not pod.pod.spec.volumes:
             return SKIP
@@ -58,6 +60,9 @@ class VolumeRestrictions(PreFilterPlugin, FilterPlugin):
 
         if needs.exclusive:
             yield (needs.in_use + nodes.change(self.name, uses) > 0) & ~taken, CLAIM_TAKEN
+
+    def new_sieve(self) -> Sieve:
+        return TopicSieve(_disks_and_claims, _disks_and_claims)
 
     def hints(self) -> dict[str, Hint]:
         claims = dict.fromkeys(("PersistentVolumeClaimAdd", "PersistentVolumeClaimUpdate"), is_own_claim)
@@ -93,6 +98,9 @@ def _mounts(pod: PodInfo) -> set[Mount]:
     return mounts
 
 
+def _disks_and_claims(pod: PodInfo) -> set[Hashable]:
+    return {*(("disk", mount.disk) for mount in _mounts(pod)), *_claims_by_name(pod)}
+
+
 def _frees_a_volume(pod: PodInfo, event: ClusterEvent) -> bool:
-    freed = {mount.disk for mount in _mounts(event.old)}
-    return any(mount.disk in freed for mount in _mounts(pod)) or bool(_claims_by_name(pod) & _claims_by_name(event.old))
+    return not _disks_and_claims(pod).isdisjoint(_disks_and_claims(event.old))
