@@ -1,6 +1,6 @@
 """Drives `ksched up` as a user would.
 
-python -m benchmarks.system [rate] [sockets] [screen] [idle] [import] [--nodes 5000] [--minutes 10]
+python -m benchmarks.system [rate] [unfit] [sockets] [screen] [idle] [import] [--nodes 5000] [--minutes 10]
 """
 
 import argparse
@@ -15,12 +15,14 @@ import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from benchmarks import harness, import_dump
+from benchmarks import harness, import_dump, unfit_pods
+from tests.sandbox.clusters import workload
 from tests.support.builders import pod
 from tests.support.programs import until
 from tests.support.server import Cluster, receive
 
 CLIENTS, SOCKET_SECONDS, IDLE_SECONDS = 200, 12, 30
+UNFIT, BATCHES, BATCH = 10_000, 20, 500
 STAMP, PING = re.compile(rb'"type":"change","time":([0-9.]+),'), re.compile(rb"\x89\x0c(.{12})", re.S)
 COUNT_FRAMES = """seconds => new Promise(done => {
     const end = performance.now() + 1000 * seconds;
@@ -52,6 +54,27 @@ def rate(options: argparse.Namespace) -> None:
         assert harness.decisions_made(cluster) == pods
         print(f"Scheduled, committed and on the screen: {pods / seconds:,.0f} decisions/s")
         print(f"Stored, with the pods' manifests: {(used_bytes(cluster) - before) / pods:,.0f} bytes a decision")
+
+
+def unfit(options: argparse.Namespace) -> None:
+    """No two of the pods that cannot fit are alike."""
+    alone, beside = (_rate_of_visitors(options.nodes, waiting) for waiting in (0, UNFIT))
+    print(f"Coming and going: {alone:,.0f} pods/s; beside {UNFIT:,} unfit {beside:,.0f}; ratio {beside / alone:.2f}")
+
+
+def _rate_of_visitors(nodes: int, waiting: int) -> float:
+    manifests = [*unfit_pods.half_full(nodes), *(unfit_pods.unfit_pod(at, at) for at in range(waiting))]
+    with harness.running(*manifests) as cluster, harness.browser(cluster):
+        until(lambda: harness.decisions_made(cluster) >= waiting)
+        started = time.monotonic()
+        for batch in range(BATCHES):
+            cluster.apply(workload("Deployment", f"visitor-{batch}", "100m", replicas=BATCH))
+            while harness.decisions_made(cluster) < waiting + (batch + 1) * BATCH:
+                time.sleep(0.05)
+            if batch:
+                cluster.delete(f"deployment/visitor-{batch - 1}")
+        assert harness.decisions_made(cluster) == waiting + BATCHES * BATCH
+        return BATCHES * BATCH / (time.monotonic() - started)
 
 
 def sockets(options: argparse.Namespace) -> None:
@@ -141,7 +164,7 @@ def whole_import(options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {"rate": rate, "sockets": sockets, "screen": screen, "idle": idle, "import": whole_import}
+    parts = {"rate": rate, "unfit": unfit, "sockets": sockets, "screen": screen, "idle": idle, "import": whole_import}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART")
     parser.add_argument("--nodes", type=int, default=5000)

@@ -32,6 +32,11 @@ def pod(name: str, app: str, millicores: int, **spec: Any) -> Manifest:
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"containers": [container], **spec}}
 
 
+def half_full(nodes: int) -> list[Manifest]:
+    residents = [pod(f"resident-{number}", "resident", 4000, nodeName=f"node-{number}") for number in range(nodes)]
+    return [*map(node, range(nodes)), *residents]
+
+
 def unfit_pod(number: int, workload: int) -> Manifest:
     """The workloads take turns at the common ways of not fitting."""
     name, app = f"unfit-{number}", f"unfit-{workload}"
@@ -48,8 +53,7 @@ def unfit_pod(number: int, workload: int) -> Manifest:
 def rate(nodes: int, unfit: list[Manifest]) -> float:
     """Pods placed and deleted again, for each second of CPU time."""
     sandbox = Sandbox(load_config(None))
-    residents = [pod(f"resident-{number}", "resident", 4000, nodeName=f"node-{number}") for number in range(nodes)]
-    sandbox.apply(read_objects([*map(node, range(nodes)), *residents, *unfit], "benchmark"))
+    sandbox.apply(read_objects([*half_full(nodes), *unfit], "benchmark"))
     sandbox.advance(20)
     sandbox.drain()
     alive: deque[str] = deque()
