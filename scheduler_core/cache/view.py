@@ -34,7 +34,8 @@ class Trial:
         position = np.full(len(snapshot), NOWHERE)
         position[rows] = np.arange(len(rows))
         at = position[snapshot.table.row[slots]]
-        return cls(slots[at != NOWHERE], at[at != NOWHERE], sign)
+        within = (at != NOWHERE).nonzero()[0]
+        return cls(slots.take(within), at.take(within), sign)
 
     def add_to(self, totals: Ints, key: Hashable, measure: Callable[[Ints], Ints | Mask]) -> None:
         if key not in self._values:

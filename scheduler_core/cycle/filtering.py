@@ -1,5 +1,7 @@
 """PreFilter and Filter: which nodes can take the pod."""
 
+from functools import cached_property
+
 import numpy as np
 
 from scheduler_core.arrays import Ints, Mask
@@ -65,10 +67,10 @@ class Search:
     def objections(self, rows: Ints | None, *trials: Trial) -> list[Objection]:
         """A node that has nominated pods must pass both with them and without them, since they may never come."""
         objections = self._run(NodeView(self._snapshot, rows, trials))
-        if self._state.exhaustive or not self._snapshot.nominated:
+        if self._state.exhaustive or not self._snapshot.nominated or not len(self._rival_nominees):
             return objections
         everywhere = self._snapshot.each_node.codes if rows is None else rows
-        nominated = Trial.on(self._snapshot, everywhere, self._rival_nominees(), 1)
+        nominated = Trial.on(self._snapshot, everywhere, self._rival_nominees, 1)
         if not len(nominated.slots):
             return objections
         crowded = self._run(NodeView(self._snapshot, rows, (*trials, nominated)))
@@ -89,6 +91,7 @@ class Search:
             if np.count_nonzero(nodes)
         ]
 
+    @cached_property
     def _rival_nominees(self) -> Ints:
         table = self._snapshot.table
         slots = table.nominated.nonzero()[0]

@@ -1,11 +1,11 @@
 """Tries preemption on many nodes at once: take away every lesser pod, then put back as many as leave room."""
 
 from collections import Counter
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 
-from scheduler_core.arrays import Ints
+from scheduler_core.arrays import Ints, Mask
 from scheduler_core.cache import PodInfo, Snapshot, Trial
 from scheduler_core.framework import FitFailure
 from scheduler_core.plugins.preemption.budgets import Budgets
@@ -33,17 +33,18 @@ class DryRun:
     def reprieve(self, rows: Ints) -> list[Candidate]:
         """Round n puts back the nth pod of every node. Those that would break a budget get their chance first."""
         table, trial = self._snapshot.table, Trial.on(self._snapshot, rows, self._lesser, -1)
-        by_name = np.array([table.pods[slot].key for slot in trial.slots.tolist()])  # So that a run can be repeated.
-        order = np.lexsort((by_name, table.start_time[trial.slots], -table.priority[trial.slots], trial.at))
+        order = self._by_importance(trial)
         trial = Trial(trial.slots[order], trial.at[order], -1)
-        pods = [table.pods[slot] for slot in trial.slots.tolist()]
+        pods = list(map(table.pods.__getitem__, trial.slots.tolist()))
         edges = np.searchsorted(trial.at, np.arange(len(rows) + 1))
-        spans = list(pairwise(edges.tolist()))
 
         broken: list[tuple[str, ...]] = [()] * len(pods)
+        breaks, turns = np.zeros(len(pods), np.bool_), np.arange(len(pods))
         if self._budgets:
+            spans = pairwise(edges.tolist())
             broken = [names for start, end in spans for names in self._budgets.broken_by(pods[start:end])]
-        turns = np.lexsort((np.array([not names for names in broken]), trial.at))
+            breaks = np.array(list(map(bool, broken)))
+            turns = np.lexsort((~breaks, trial.at))
         sizes = np.diff(edges)
         for turn in range(int(sizes.max())):
             returning = turns[edges[:-1][sizes > turn] + turn]
@@ -51,13 +52,26 @@ class DryRun:
             fits = unopposed(self._retry(rows, trial), len(rows))
             trial.sign[returning[~fits[trial.at[returning]]]] = -1
 
-        candidates, goes = [], (trial.sign < 0).tolist()
-        for row, (start, end) in zip(rows.tolist(), spans, strict=True):
-            candidate = Candidate(self._snapshot.names[row], [], [], 0)
-            for pod, names, going in zip(pods[start:end], broken[start:end], goes[start:end], strict=True):
-                resident = Resident(pod.key, pod.priority, pod.start_time, names)
-                (candidate.victims if going else candidate.reprieved).append(resident)
-                candidate.violations += bool(going and names)
-            if candidate.victims:
-                candidates.append(candidate)
-        return candidates
+        residents = [
+            Resident(pod.key, pod.priority, pod.start_time, names) for pod, names in zip(pods, broken, strict=True)
+        ]
+        goes = trial.sign < 0
+        nodes = map(self._snapshot.names.__getitem__, rows.tolist())
+        victims, reprieved = (_by_node(residents, chosen, edges) for chosen in (goes, ~goes))
+        violations = np.bincount(trial.at[goes & breaks], minlength=len(rows)).tolist()
+        return list(compress(map(Candidate, nodes, victims, reprieved, violations), victims))
+
+    def _by_importance(self, trial: Trial) -> Ints:
+        """Node by node. Names settle a tie, so that a run can be repeated."""
+        table = self._snapshot.table
+        names = [table.pods[slot].key for slot in trial.slots.tolist()]
+        by_name = np.array(sorted(range(len(names)), key=names.__getitem__))
+        slots = trial.slots[by_name]
+        order: Ints = by_name[np.lexsort((table.start_time[slots], -table.priority[slots], trial.at[by_name]))]
+        return order
+
+
+def _by_node(residents: list[Resident], chosen: Mask, edges: Ints) -> list[list[Resident]]:
+    """The chosen residents of each node. `edges` says where each node's residents begin."""
+    kept = list(compress(residents, chosen.tolist()))
+    return [kept[start:end] for start, end in pairwise(chosen.nonzero()[0].searchsorted(edges).tolist())]
