@@ -10,10 +10,13 @@ R = TypeVar("R")
 # More than the distinct pod templates of a large cluster.
 MAX_PARTS = 16384
 
+_forgetters: list[Callable[[], None]] = []
+
 
 def by_identity(derive: Callable[[P], R]) -> Callable[[P], R]:
     """Parts hold dicts, so they cannot be hashed; but they never change, so identity will do."""
     known: dict[int, tuple[P, R]] = {}
+    _forgetters.append(known.clear)
 
     @wraps(derive)
     def remembered(part: P) -> R:
@@ -25,3 +28,9 @@ def by_identity(derive: Callable[[P], R]) -> Callable[[P], R]:
         return found[1]
 
     return remembered
+
+
+def forget_parts() -> None:
+    """For a process that runs for long, where most parts belong to workloads that are gone."""
+    for forget in _forgetters:
+        forget()

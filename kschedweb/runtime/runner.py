@@ -28,11 +28,13 @@ from kschedweb.runtime.pruner import Pruner
 from scheduler_core.clusters.kubernetes import AttachedCluster
 from scheduler_core.errors import InputError, KschedError, NotFoundError
 from scheduler_core.manifests import Bundle
+from scheduler_core.memo import forget_parts
 
 logger = logging.getLogger(__name__)
 
 # Twenty frames a second look smooth, and leave SQLite's one write lock free most of the time.
 TICK_SECONDS = 0.05
+FORGET_EVERY_SECONDS = 60
 # A cluster in which nothing has happened for a while is looked at less often, which keeps it near 1 % of a core.
 QUIET_AFTER_SECONDS, QUIET_TICK_SECONDS = 3.0, 0.15
 # After a laptop's sleep or a long import, the simulated clock does not leap by the time that it missed.
@@ -81,7 +83,7 @@ class Runner:
             self.commit()
 
     def run(self, stop: threading.Event, nudged: threading.Event, on_tick: Callable[[], None]) -> None:
-        last_tick, next_poll, next_look = time.monotonic(), 0.0, 0.0
+        last_tick, next_poll, next_look, next_forgetting = time.monotonic(), 0.0, 0.0, 0.0
         while not stop.is_set():
             if nudged.is_set() or time.monotonic() >= next_poll:
                 nudged.clear()
@@ -93,6 +95,9 @@ class Runner:
             if started >= next_look:
                 next_look = started + DISK_LOOK_SECONDS
                 self._mind_the_disk()
+            if started >= next_forgetting:
+                next_forgetting = started + FORGET_EVERY_SECONDS
+                forget_parts()
             busy = self.tick(min(started - last_tick, LONGEST_ADVANCE_SECONDS))
             last_tick = started
             self._pruner.tick()

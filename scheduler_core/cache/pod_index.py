@@ -101,6 +101,10 @@ class PodIndex:
                 for query, pods in anchored[label].items():
                     if query.matches(pod):
                         pods.change(slot, sign)
+                if sign < 0 and label[0] != _NAMESPACE:
+                    # Their workload is most likely gone. If not, the label finds its pods again at little cost.
+                    for query in [query for query, pods in anchored[label].items() if not pods.slots]:
+                        self._drop(query)
         for groups_of, headings in self._groupings.items():
             if groups := groups_of(pod):
                 self._regroup(headings, groups, slot, sign)

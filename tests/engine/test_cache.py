@@ -1,15 +1,20 @@
 """The scheduler alone, with the test in the part of a cluster that may be slow, wrong or silent."""
 
+import gc
+import sys
 from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
+from scheduler_core.cache import PodSet
 from scheduler_core.config import load_config
 from scheduler_core.manifests import plan, read_objects
+from scheduler_core.memo import forget_parts
 from scheduler_core.objects.meta import ObjectKey
 from scheduler_core.objects.store import ObjectStore
 from scheduler_core.queue import Lane
 from scheduler_core.scheduler import Scheduler
+from tests.sandbox.clusters import workload
 from tests.support.builders import World, node, pod
 
 
@@ -104,3 +109,20 @@ def test_finished_pods_take_no_room_and_terminating_ones_do():
     )
     decision = world.explain("web")
     assert (decision.node, decision.filtering.reasons()) == ("a", {"Insufficient cpu": 1})
+
+
+def test_workloads_that_are_gone_leave_no_counts_and_no_parsed_parts_behind():
+    def pod_sets():
+        gc.collect()
+        return sum(type(each) is PodSet for each in gc.get_objects())
+
+    world, counts = World(node("a", zone="1"), node("b", zone="2")), []
+    for number in range(6):
+        world.apply(workload("Deployment", f"app-{number}", "100m", replicas=2)).run(1)
+        containers = world.pod(world.decisions[-1].pod).spec.containers
+        counts.append(pod_sets())
+        world.delete("Deployment", f"app-{number}").run(1)
+    assert counts[-1] <= counts[0]
+    holders = sys.getrefcount(containers)
+    forget_parts()
+    assert sys.getrefcount(containers) < holders
