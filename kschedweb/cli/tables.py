@@ -10,6 +10,7 @@ from rich.table import Table
 
 from scheduler_core.clusters.sandbox import Simulation
 from scheduler_core.diagnosis import why_pending
+from scheduler_core.diagnosis.narration.words import count
 from scheduler_core.objects.pod import Pod
 from scheduler_core.objects.requests import pod_requests
 from scheduler_core.objects.store import ObjectStore
@@ -38,7 +39,7 @@ def print_simulation(run: Simulation, objects: ObjectStore) -> None:
     _print_rows(console, ("Preempted", "By"), list(run.preempted.items()))
     _print_rows(console, ("Evicted", "Why"), [(pod, event.message) for pod, event in run.evicted.items()])
     counts = f"{len(run.placements):,} placed, {len(run.pending):,} pending, {len(run.preempted):,} preempted"
-    console.print(f"\n{counts}; {run.attempts:,} attempt{'s' * (run.attempts != 1)} in {run.scheduling_seconds:.2f} s.")
+    console.print(f"\n{counts}; {count(run.attempts, 'attempt')} in {run.scheduling_seconds:.2f} s.")
 
 
 def print_answer(answer: "Answer") -> None:

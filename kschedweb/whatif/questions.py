@@ -9,6 +9,7 @@ from kschedweb.runtime.configuration import checked
 from kschedweb.runtime.models import Cluster
 from scheduler_core.config import CONFIG_KINDS, load_config
 from scheduler_core.config.tuning import tuned
+from scheduler_core.diagnosis.narration.words import count
 from scheduler_core.errors import InputError
 from scheduler_core.manifests import Bundle, make_nodes, read_bytes, read_documents, read_objects
 from scheduler_core.manifests.config_file import config_among
@@ -74,7 +75,7 @@ class Side(Schema):
             f"{self.pods:,} more pods": self.pods,
             f"scaled {self.scale}": self.scale,
             f"without {self.delete}": self.delete,
-            f"YAML of {documents:,} document{'s' * (documents != 1)}": documents,
+            f"YAML of {count(documents, 'document')}": documents,
         }
         return [words for words, given in said.items() if given]
 

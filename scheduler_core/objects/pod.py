@@ -64,6 +64,10 @@ class PodSpec(Part):
     restart_policy: str = "Always"
     termination_grace_period_seconds: int = 30
 
+    @property
+    def container_names(self) -> frozenset[str]:
+        return frozenset(each.name for each in (*self.containers, *self.init_containers))
+
 
 class ContainerStatus(Part):
     name: str = ""

@@ -59,3 +59,11 @@ def format_amount(resource: str, value: int) -> str:
             if abs(value) >= size:
                 return f"{round(value / size, 1):g}{suffix}"
     return str(value)
+
+
+def share_of(value: int | str, total: int, *, round_up: bool) -> int:
+    """Of a field that holds a number or a percentage."""
+    if isinstance(value, int):
+        return value
+    hundredths = int(value.removesuffix("%")) * total
+    return -(-hundredths // 100) if round_up else hundredths // 100

@@ -36,9 +36,5 @@ def turned_away(sandbox: Sandbox, pods: Iterable[Pod]) -> Iterator[tuple[Pod, st
 def lost_sidecars(pods: Iterable[Pod], dumped: Mapping[str, Pod]) -> Iterator[str]:
     """A warning for each workload whose real pods have more containers than those that were made from its template."""
     for name, pod in {pod.workload: pod for pod in pods}.items():
-        if name in dumped and (lost := sorted(_containers(dumped[name]) - _containers(pod))):
+        if name in dumped and (lost := sorted(dumped[name].spec.container_names - pod.spec.container_names)):
             yield f"{name} was tried without {listed(lost)}, which its running pods have and a webhook may add"
-
-
-def _containers(pod: Pod) -> set[str]:
-    return {each.name for each in (*pod.spec.containers, *pod.spec.init_containers)}

@@ -58,7 +58,8 @@ def of_pod(origin: Origin, change: SpecChange, strategy: UpdateStrategy | None =
         return _of_bare_pod(origin, change)
     # Where the workload itself is unknown, its template is told from the pod.
     spec = origin.spec if workload else _before_admission(pod.spec)
-    before, after = ({"spec": {"template": {"spec": _plain(each)}}} for each in (spec, change(spec)))
+    changed = change(spec)
+    before, after = ({"spec": {"template": {"spec": _plain(each)}}} for each in (spec, changed))
     if strategy:
         present = workload.spec.strategy if isinstance(workload, Deployment) else UpdateStrategy()
         before["spec"] |= {"strategy": given} if (given := _plain(present)) else {}
@@ -78,7 +79,7 @@ def of_pod(origin: Origin, change: SpecChange, strategy: UpdateStrategy | None =
         notes.append("A Job's template cannot be changed, so the command deletes the Job and creates it again.")
         return Change(str(owner), shown, _recreate(owner, patch), " ".join(notes))
     command = _patch(owner, patch)
-    if workload is None and (by_name := _resources_by_name(spec, change(spec))) and not strategy:
+    if workload is None and not strategy and (by_name := _resources_by_name(spec, changed)):
         # A webhook may have put a container of its own first, so the pod does not tell the positions in the template.
         command = f"kubectl patch {_named(owner)} -p {shlex.quote(_json({'spec': {'template': {'spec': by_name}}}))}"
     rolls = rolls_out(workload) if workload else owner.kind in ("Deployment", "DaemonSet")

@@ -68,7 +68,6 @@ class Origin:
             else:  # Of an earlier revision, or written by hand. The template holds nothing to mend.
                 self.owner, self.superseded_by = None, found.key if rolls_out(found) else None
         self.spec = self.workload.spec.template.spec if self.workload else sources.manifest(pod).spec
-        self.containers = frozenset(each.name for each in (*self.spec.containers, *self.spec.init_containers))
 
     def allows(self, edits: Edits, edit: Edit) -> bool:
         """Not an edit of what a controller or admission puts into the pod, nor one that the API server would refuse."""

@@ -93,7 +93,7 @@ def comparison(chosen: Candidate, other: Candidate, rule: str = "") -> str:
 def _lost(chosen: Candidate, other: Candidate) -> int | None:
     rule = ranked([chosen, other])[1]
     if rule == RULES[2] and len(chosen.victims) != len(other.victims):
-        return 3  # It is their number that makes the sum, and so that is the figure to point at.
+        rule = RULES[3]  # It is their number that makes the sum, and so that is the figure to point at.
     return RULES.index(rule) if rule in RULES else None
 
 

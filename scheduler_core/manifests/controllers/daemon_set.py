@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from scheduler_core.manifests.controllers.pod_control import REVISION, PodControl, active, is_current
-from scheduler_core.manifests.controllers.rollout import share_of
 from scheduler_core.manifests.identity import made_here
 from scheduler_core.manifests.likeness import template_hash
 from scheduler_core.objects.node import Node
 from scheduler_core.objects.placement import Toleration, tolerated
 from scheduler_core.objects.pod import Pod, PodTemplate
+from scheduler_core.objects.quantity import share_of
 from scheduler_core.objects.selectors import NodeSelector, NodeSelectorTerm, Requirement
 from scheduler_core.objects.workloads import DaemonSet
 

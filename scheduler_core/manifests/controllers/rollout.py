@@ -3,16 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 from scheduler_core.objects.pod import Pod
+from scheduler_core.objects.quantity import share_of
 from scheduler_core.objects.workloads import DeploymentSpec
 
 _DEFAULT_SHARE = "25%"
-
-
-def share_of(value: int | str, total: int, *, round_up: bool) -> int:
-    if isinstance(value, int):
-        return value
-    hundredths = int(value.removesuffix("%")) * total
-    return -(-hundredths // 100) if round_up else hundredths // 100
 
 
 def _most_surge(spec: DeploymentSpec) -> int:
@@ -22,9 +16,8 @@ def _most_surge(spec: DeploymentSpec) -> int:
 
 def most_unavailable(spec: DeploymentSpec) -> int:
     given = spec.strategy.rolling_update.max_unavailable
-    return share_of(_DEFAULT_SHARE if given is None else given, spec.replicas, round_up=False) or int(
-        not _most_surge(spec)
-    )
+    allowed = share_of(_DEFAULT_SHARE if given is None else given, spec.replicas, round_up=False)
+    return allowed or int(not _most_surge(spec))  # With neither, the rollout could not move.
 
 
 def next_sizes(

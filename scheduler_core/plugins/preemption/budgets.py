@@ -8,11 +8,12 @@ from scheduler_core.cache.pod_index import Label, anchors_of
 from scheduler_core.objects.meta import ObjectKey
 from scheduler_core.objects.pod import Pod
 from scheduler_core.objects.policy import PodDisruptionBudget
+from scheduler_core.objects.quantity import share_of
 from scheduler_core.objects.selectors import Selector
 from scheduler_core.objects.store import ObjectStore
 from scheduler_core.objects.workloads import Deployment, ReplicaSet, ReplicationController, StatefulSet
 
-_SCALABLE = (Deployment, ReplicaSet, ReplicationController, StatefulSet)
+SCALABLE = (Deployment, ReplicaSet, ReplicationController, StatefulSet)
 
 
 class Budgets:
@@ -69,9 +70,9 @@ def disruptions_allowed(
     if not isinstance(spec.min_available, int):
         expected = more_expected + sum(dict(filter(None, (scale_of_owner(pod, objects) for pod in pods))).values())
     if spec.max_unavailable is not None:
-        needed = max(expected - _count(spec.max_unavailable, expected), 0)
+        needed = max(expected - share_of(spec.max_unavailable, expected, round_up=True), 0)
     elif spec.min_available is not None:
-        needed = _count(spec.min_available, expected)
+        needed = share_of(spec.min_available, expected, round_up=True)
     else:
         return 0
     return max(sum(map(_healthy, pods)) - needed, 0) if expected else 0
@@ -83,17 +84,13 @@ def _healthy(pod: Pod) -> bool:
     return not pod.terminating and (ready is None or ready.status == "True")
 
 
-def _count(value: int | str, total: int) -> int:
-    return value if isinstance(value, int) else -(-int(value.removesuffix("%")) * total // 100)
-
-
 def scale_of_owner(pod: Pod, objects: ObjectStore) -> tuple[ObjectKey, int] | None:
     """The topmost controller that has a number of replicas."""
     scale, owner, seen = None, pod.metadata.controller, set()
-    while owner and owner.kind in (kind.__name__ for kind in _SCALABLE) and owner.kind not in seen:
+    while owner and owner.kind in (kind.__name__ for kind in SCALABLE) and owner.kind not in seen:
         seen.add(owner.kind)
         workload = objects.get(ObjectKey(owner.kind, pod.metadata.namespace, owner.name))
-        if not isinstance(workload, _SCALABLE):
+        if not isinstance(workload, SCALABLE):
             break
         scale, owner = (workload.key, workload.spec.replicas), workload.metadata.controller
     return scale

@@ -9,10 +9,8 @@ from scheduler_core.objects.meta import KubeObject, ObjectKey
 from scheduler_core.objects.pod import Pod
 from scheduler_core.objects.policy import BudgetStatus, PodDisruptionBudget
 from scheduler_core.objects.selectors import Selector
-from scheduler_core.objects.workloads import Deployment, ReplicaSet, ReplicationController, StatefulSet
-from scheduler_core.plugins.preemption.budgets import disruptions_allowed, scale_of_owner
+from scheduler_core.plugins.preemption.budgets import SCALABLE, disruptions_allowed, scale_of_owner
 
-_SCALABLE = (Deployment, ReplicaSet, ReplicationController, StatefulSet)
 _NEVER_SCALED = ("DaemonSet", "Job", "Node")
 _ANY_LABEL = ("", "")
 
@@ -52,7 +50,7 @@ class Budgets:
             self._known = None
 
     def on_workload(self, old: KubeObject, new: KubeObject) -> None:
-        if isinstance(old, _SCALABLE) and isinstance(new, _SCALABLE) and old.spec.replicas != new.spec.replicas:
+        if isinstance(old, SCALABLE) and isinstance(new, SCALABLE) and old.spec.replicas != new.spec.replicas:
             for budget in self.exist.values():
                 labels, same_place = new.spec.template.metadata.labels, budget.key.namespace == new.key.namespace
                 if same_place and Selector.of(budget.spec.selector).matches(labels):

@@ -59,7 +59,7 @@ def _reach(lab: Lab, resource: str, priority: int) -> Ints:
 
 
 def _to(lab: Lab, origin: Origin, resource: str, room: int) -> Edit | None:
-    if (sizes := _fitted(lab.pod, origin.containers, resource, room)) is None:
+    if (sizes := _fitted(lab.pod, origin.spec.container_names, resource, room)) is None:
         return None
     change = partial(_resized, resource, sizes)
     before, after = pod_requests(lab.pod)[resource], _total(lab.pod, resource, sizes)
