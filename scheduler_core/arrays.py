@@ -10,3 +10,8 @@ Floats = NDArray[np.float64]
 Scores = Ints | int  # One number stands for the same score on every node.
 
 NO_ROWS: Ints = np.empty(0, np.int64)
+
+
+def has_any(mask: Mask) -> bool:
+    """Several times as fast as `any` and `count_nonzero`, on masks of this size."""
+    return 1 in mask.tobytes()

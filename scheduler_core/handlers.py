@@ -14,42 +14,63 @@ from scheduler_core.objects.quantity import amounts
 from scheduler_core.queue import ClusterEvent, Event, Lane, SavedEntry, SchedulingQueue, Transition
 from scheduler_core.records import Reason
 
+_BOUND_LANE, _BOUND = Lane.BOUND, Event.BOUND  # Python 3.11 is slow to look a member up.
+
 
 class Handlers:
     def __init__(self, handle: Handle, queue: SchedulingQueue) -> None:
         self._handle = handle
-        self._cache = handle.cache
+        self._cache, self._objects, self._observers = handle.cache, handle.objects, handle.observers
         self._queue = queue
 
-    def put(self, obj: KubeObject, saved: SavedEntry | None = None) -> None:
-        objects = self._handle.objects
-        old = objects.put(obj)
-        if old is not None and old.metadata.uid != obj.metadata.uid:
-            objects.put(old)
-            self.remove(old.key)
-            old = objects.put(obj)
-        for observer in self._handle.observers.get(type(obj), ()):
-            observer(old, obj)
+    def put(self, obj: KubeObject) -> None:
         if isinstance(obj, Pod):
-            self._put_pod(obj, saved)
-        elif isinstance(obj, Node):
+            self.put_pod(obj)
+            return
+        old = self._objects.put(obj)
+        if old is not None and old.metadata.uid != obj.metadata.uid:
+            self._replace(old, obj)
+            old = None
+        for observer in self._observers.get(type(obj), ()):
+            observer(old, obj)
+        if isinstance(obj, Node):
             self._cache.put_node(obj)
-            if self._queue.has_listeners:
+            if self._queue.has_listeners():
                 for label in _node_changes(old, obj) if isinstance(old, Node) else (Event.NODE_ADD,):
                     self._queue.on_event(ClusterEvent(label, old, obj))
         else:
+            self._handle.objects_version += 1
             self._queue.on_event(ClusterEvent(f"{type(obj).__name__}{'Update' if old else 'Add'}", old, obj))
 
+    def put_pod(self, pod: Pod, saved: SavedEntry | None = None) -> None:
+        key = pod.full_name
+        old = self._objects.put_pod(key, pod)
+        if old is not None and old.metadata.uid != pod.metadata.uid:
+            self._replace(old, pod)
+            old = None
+        for observer in self._observers.get(Pod, ()):
+            observer(old, pod)
+        if pod.finished:
+            self._drop_pod(pod)
+        elif pod.spec.node_name:
+            self._put_assigned(pod, key)
+        elif pod.terminating:
+            self._drop_pod(pod)
+        else:
+            self._put_waiting(pod, key, saved)
+
     def remove(self, key: ObjectKey) -> None:
-        if (old := self._handle.objects.remove(key)) is None:
+        if (old := self._objects.remove(key)) is None:
             return
-        for observer in self._handle.observers.get(type(old), ()):
+        for observer in self._observers.get(type(old), ()):
             observer(old, None)
         if isinstance(old, Pod):
             self._drop_pod(old)
             return
         if isinstance(old, Node):
             self._cache.remove_node(key.name)
+        else:
+            self._handle.objects_version += 1
         self._queue.on_event(ClusterEvent(f"{key.kind}Delete", old))
 
     def expire_assumed_pods(self) -> None:
@@ -58,13 +79,15 @@ class Handlers:
             if entry := self._queue.get(held.pod.key):
                 self._queue.fail(entry, (), Event.ASSUMED_POD_EXPIRED)
 
-    def _put_pod(self, pod: Pod, saved: SavedEntry | None) -> None:
-        key, queue = pod.full_name, self._queue
-        if pod.finished or (pod.terminating and not pod.spec.node_name):
-            self._drop_pod(pod)
-        elif pod.spec.node_name:
-            self._put_assigned(pod, key)
-        elif entry := queue.get(key):
+    def _replace(self, old: KubeObject, new: KubeObject) -> None:
+        """The store has taken another object of the same name, but the first must go as if it had been deleted."""
+        self._objects.put(old)
+        self.remove(old.key)
+        self._objects.put(new)
+
+    def _put_waiting(self, pod: Pod, key: str, saved: SavedEntry | None) -> None:
+        queue = self._queue
+        if entry := queue.get(key):
             old, new = entry.pod, PodInfo.of(pod, entry.pod)
             queue.update(entry, new, [ClusterEvent(label, old, new) for label in _waiting_pod_changes(old, new)])
             self._release_nomination(old, pod.status.nominated_node_name)
@@ -75,16 +98,17 @@ class Handlers:
             queue.add(PodInfo.of(pod))
 
     def _put_assigned(self, pod: Pod, key: str) -> None:
-        node, queue, before = pod.spec.node_name, self._queue, self._cache.pods.get(key)
-        info, entry = PodInfo.of(pod, before.pod if before else None), queue.get(key)
+        node, queue = pod.spec.node_name, self._queue
+        before, entry = self._cache.pods.get(key), queue.get(key)
+        info = PodInfo.of(pod, None if before is None else before.pod)
         self._cache.add_pod(info)
         if entry is not None:
-            queue.remove(entry, Lane.BOUND, Event.BOUND, node)
+            queue.remove(entry, _BOUND_LANE, _BOUND, node)
             self._release_nomination(entry.pod, node)
         if before is not None and before.node != node:
             queue.on_event(ClusterEvent(Event.ASSIGNED_POD_DELETE, old=before.pod, node=before.node))
             self._stop_waiting(key, BOUND_ELSEWHERE.of(node=node))
-        if not queue.has_listeners:
+        if not queue.has_listeners():
             return
         if entry is not None or before is None or before.node != node:
             queue.on_event(ClusterEvent(Event.ASSIGNED_POD_ADD, new=info, node=node))

@@ -8,7 +8,8 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeVar
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
@@ -83,7 +84,10 @@ class Scheduler:
         self.gang_trials = GangTrials(self, self._profiles, self._handle)
         self._ticked_at = -math.inf
         self._parked: dict[WaitingPod, Attempt] = {}
-        self._deferred: deque[tuple[Callable[..., None], tuple[Any, ...]]] = deque()
+        # What `_process_pending` has to do.
+        self._released, self._to_activate = self._handle.waiting.released, self._handle.to_activate
+        self._newly_gated = self._queue.newly_gated
+        self._deferred: deque[Callable[[], None]] = deque()
 
     def without_cluster(self) -> "Scheduler":
         """Another with the same profiles and plugins, but no objects and no extenders."""
@@ -98,7 +102,7 @@ class Scheduler:
             else:
                 self._handlers.put(obj)
         for pod, entry in sorted(returning, key=lambda pair: pair[1].sequence):
-            self._handlers.put(pod, entry)
+            self._handlers.put_pod(pod, entry)
         self._ticked_at = -math.inf
         self._process_pending()
 
@@ -115,21 +119,31 @@ class Scheduler:
             self._handle.extenders.may_bind, self._handle.extenders.is_leading = allowed, is_leading
 
     def put(self, obj: KubeObject) -> None:
-        self._defer(self._change, self._handlers.put, obj)
+        if self.current is None:
+            self._put(obj)
+            self._process_pending()
+        else:
+            self._deferred.append(partial(self._put, obj))
 
     def remove(self, key: ObjectKey) -> None:
-        self._defer(self._change, self._handlers.remove, key)
+        self._between_cycles(partial(self._remove, key))
 
     def binding_done(self, pod: Pod, error: str = "") -> None:
-        self._defer(self._answer_binding, pod, error)
+        if self.current is None:
+            self._answer_binding(pod, error)
+            self._process_pending()
+        else:
+            self._deferred.append(partial(self._answer_binding, pod, error))
 
     def pre_bind_failed(self, pod: Pod, plugin: str, error: str) -> None:
         """Answers an effect for which that plugin holds the pod at PreBind."""
-        self._defer(self._fail_pre_bind, pod, plugin, error)
+        self._between_cycles(partial(self._fail_pre_bind, pod, plugin, error))
 
     def retry(self, pods: Iterable[str], cause: str) -> None:
         """Sends waiting pods to the active queue, whatever their backoff. A gated pod stays gated."""
         self._queue.activate(pods, cause)
+        if self.current is None:
+            self._process_pending()
 
     def record(self, decision: Decision, *, new_attempt: bool) -> None:
         """Takes in a decision that another scheduler made. A new attempt gets the pod's next attempt number."""
@@ -142,6 +156,8 @@ class Scheduler:
         if entry := self._queue.get(pod):
             self._queue.lanes.move(entry, Lane.CYCLE, Event.POP, rejectors=())
             self._queue.fail(entry, rejectors)
+        if self.current is None:
+            self._process_pending()
 
     def take_effects(self) -> list[Effect]:
         """Answering an effect may cause more of them, so ask again until there are none."""
@@ -185,12 +201,11 @@ class Scheduler:
 
     def _advance(self, *, whole: bool) -> Attempt | None:
         if (attempt := self.current) is None:
-            nominations = self._queue.nominator
             if (entry := self._queue.pop()) is None:
                 return None
-            shortfall = self.gang_trials.before_cycle(entry.pod)
+            shortfall = self.gang_trials.before_cycle(entry.pod) if any(self._profiles.gangs) else None
             attempt = self.current = self._attempt(entry.pod, entry.attempts, CycleState(self._random))
-            attempt.entry, attempt.nominated_node = entry, nominations.node_of(entry.pod.key)
+            attempt.entry, attempt.nominated_node = entry, self._queue.nominator.node_of(entry.pod.key)
             if shortfall is not None:
                 attempt.turn_away = shortfall.turn_away
         self._stages.advance(attempt, whole=whole)
@@ -219,6 +234,7 @@ class Scheduler:
             attempt.gate(gate[1], gate[:1])
             return attempt
         attempt.sampler, attempt.upcoming = sampler, Stage.PRE_FILTER
+        attempt.nominated_node = pod.status.nominated_node_name
         self.view.refresh()
         self._stages.advance(attempt, whole=True)
         return attempt
@@ -247,19 +263,26 @@ class Scheduler:
             cache.assume(held.pod, held.node) if was_assumed else cache.add_pod(held.pod)
 
     def _attempt(self, pod: PodInfo, number: int, state: CycleState) -> Attempt:
-        profile, now = pod.pod.spec.scheduler_name, self.clock.now
-        decision = Decision(pod.key, pod.uid, profile, self._config_version, number, now, self.revision)
-        decision.workload, decision.release = pod.pod.workload, self.config.release
+        manifest, now = pod.pod, self.clock.now
+        uid, profile = manifest.metadata.uid, manifest.spec.scheduler_name
+        decision = Decision(pod.key, uid, profile, self._config_version, number, now, self.revision)
+        decision.workload = manifest.workload if manifest.metadata.owner_references else pod.key
+        decision.release = self.config.release
         return Attempt(pod, state, decision, self._sampler)
 
-    def _change(self, handler: Callable[[Any], None], subject: KubeObject | ObjectKey) -> None:
+    def _put(self, obj: KubeObject) -> None:
         self.revision += 1
-        self.gang_trials.note_change(subject)
-        handler(subject)
+        self.gang_trials.note_change(obj)
+        self._handlers.put(obj)
+
+    def _remove(self, key: ObjectKey) -> None:
+        self.revision += 1
+        self.gang_trials.note_change(key)
+        self._handlers.remove(key)
 
     def _answer_binding(self, pod: Pod, error: str) -> None:
         waiting = self._handle.waiting.get(pod.full_name)
-        if waiting is not None and waiting.pod.uid == pod.metadata.uid:
+        if waiting is not None and waiting.pod.pod.metadata.uid == pod.metadata.uid:
             waiting.reject(CLUSTER, error) if error else waiting.allow(CLUSTER)
 
     def _fail_pre_bind(self, pod: Pod, plugin: str, error: str) -> None:
@@ -267,10 +290,13 @@ class Scheduler:
         if waiting is not None and waiting.pod.uid == pod.metadata.uid and plugin in waiting.deadlines:
             waiting.reject(plugin, error)
 
-    def _defer(self, handler: Callable[..., None], *arguments: Any) -> None:
-        self._deferred.append((handler, arguments))
+    def _between_cycles(self, change: Callable[[], None]) -> None:
+        """`put` and `binding_done` spell this out, since they run for every pod."""
         if self.current is None:
+            change()
             self._process_pending()
+        else:
+            self._deferred.append(change)
 
     def _park_or_record(self, attempt: Attempt) -> None:
         if attempt.waiting:
@@ -280,25 +306,21 @@ class Scheduler:
 
     def _process_pending(self) -> None:
         """Between cycles: resumes the pods whose wait is over, and applies the changes that arrived meanwhile."""
-        released, activated, gated = self._handle.waiting.released, self._handle.to_activate, self._queue.newly_gated
-        while True:
-            if released:
-                attempt = self._parked.pop(released.popleft())
+        while self._released or self._to_activate or self._newly_gated or self._deferred:
+            if self._released:
+                attempt = self._parked.pop(self._released.popleft())
                 self._stages.resume(attempt)
                 self._park_or_record(attempt)
-            elif activated:
-                self._queue.activate(activated)
-                activated.clear()
-            elif gated:
-                entry, reason = gated.pop(0)
+            elif self._to_activate:
+                self._queue.activate(self._to_activate)
+                self._to_activate.clear()
+            elif self._newly_gated:
+                entry, reason = self._newly_gated.pop(0)
                 attempt = self._attempt(entry.pod, entry.attempts, CycleState(self._random))
                 attempt.gate(reason, entry.rejectors)
                 self._decisions.append(attempt.decision)
-            elif self._deferred:
-                handler, arguments = self._deferred.popleft()
-                handler(*arguments)
             else:
-                return
+                self._deferred.popleft()()
 
 
 def _take(items: list[T]) -> list[T]:

@@ -6,8 +6,7 @@
        └─── forget ────┴──────── expire ────────┴── remove_pod ───┘
 
 `add_pod` reports what the cluster says, so it holds in every state, and wins where it names another node
-than the one assumed. Every change gives its node a new generation; a snapshot copies only the nodes whose
-generation is newer than its own.
+than the one assumed. The cache notes which nodes and pods have changed, and its snapshot copies only those.
 """
 
 import msgspec
@@ -33,25 +32,29 @@ class Cache:
         self._adds_sidecars = release.has(Behaviour.SCORES_ADD_UP_SIDECARS)
         self._assumed: set[str] = set()
         self._deadlines: dict[str, float] = {}  # Earliest first, since the TTL is the same for all.
-        self.nodes: dict[str, NodeInfo] = {}  # Oldest generation first.
+        self.nodes: dict[str, NodeInfo] = {}
         self.pods: dict[str, Placement] = {}
         self.priorities: dict[int, int] = {}  # How many of the pods have each.
         self.tree = NodeTree()
-        self.generation = 0
+        self.generation = 0  # Rises with every change. Each node has the generation of its own last change.
+        # The snapshot empties these two. Each pod comes with the placement that the snapshot has for it.
+        self.changed_nodes: dict[str, None] = {}
+        self.changed_pods: dict[str, Placement | None] = {}
 
     def put_node(self, node: Node) -> None:
-        if (known := self.nodes.get(node.metadata.name)) and known.node == node:
+        name = node.metadata.name
+        info = self.nodes.get(name) or self._add_info(name)
+        if info.node == node:
             return  # A heartbeat changes no kept field.
-        if known is None or known.node is None or known.node.metadata.labels != node.metadata.labels:
+        if info.node is None or info.node.metadata.labels != node.metadata.labels:  # The zone is slow to read.
             self.tree.put(node)
-        self._touch(node.metadata.name, pods_change=False).set_node(node)
+        self._set_node(info, node)
 
     def remove_node(self, name: str) -> None:
-        info = self._touch(name)
-        if info.node is not None:
+        if (info := self.nodes.get(name)) is not None and info.node is not None:
             self.tree.remove(info.node)
-        info.set_node(None)
-        self._drop_if_unused(info)
+            self._set_node(info, None)
+            self._drop_if_unused(info)
 
     def assume(self, pod: PodInfo, node: str) -> None:
         self._place(pod, node)
@@ -75,10 +78,14 @@ class Cache:
         placement = self.pods.pop(key, None)
         if placement is not None:
             self._stop_assuming(key)
-            info = self._touch(placement.node)
+            info, priority = self.nodes[placement.node], placement.pod.priority
             info.remove_pod(placement.pod)
-            self._count_priority(placement.pod.priority, -1)
+            info.generation = self.generation = self.generation + 1
             self._drop_if_unused(info)
+            if left := self.priorities.pop(priority) - 1:
+                self.priorities[priority] = left
+            if self.changed_pods.setdefault(key, placement) is None:
+                del self.changed_pods[key]  # It came and went, and the snapshot never saw it.
         return placement
 
     @property
@@ -94,42 +101,40 @@ class Cache:
         return expired
 
     def changed_since(self, generation: int) -> list[NodeInfo]:
-        """The latest first."""
-        changed = []
-        for info in reversed(self.nodes.values()):
-            if info.generation <= generation:
-                break
-            changed.append(info)
-        return changed
+        if generation == self.generation:
+            return []
+        return [info for info in self.nodes.values() if info.generation > generation]
 
     def _place(self, pod: PodInfo, node: str) -> None:
-        before = self.pods.get(pod.key)
-        if before is not None and before.node == node and before.pod.priority == pod.priority:
-            self._stop_assuming(pod.key)
-            self._touch(node).replace_pod(before.pod, pod)
+        key, priority = pod.key, pod.priority
+        before = self.pods.get(key)
+        if before is not None and before.node == node and before.pod.priority == priority:
+            self._stop_assuming(key)
+            info = self.nodes[node]
+            info.replace_pod(before.pod, pod)
+            self.changed_pods.setdefault(key, before)
         else:
             if before is not None:
-                self.remove_pod(pod.key)
-            self._touch(node).add_pod(pod)
-            self._count_priority(pod.priority, 1)
-        self.pods[pod.key] = Placement(pod, node)
-
-    def _count_priority(self, priority: int, change: int) -> None:
-        if count := self.priorities.pop(priority, 0) + change:
-            self.priorities[priority] = count
+                self.remove_pod(key)
+            info = self.nodes.get(node) or self._add_info(node)
+            info.add_pod(pod)
+            self.priorities[priority] = self.priorities.get(priority, 0) + 1
+            self.changed_pods.setdefault(key, None)
+        info.generation = self.generation = self.generation + 1
+        self.pods[key] = Placement(pod, node)
 
     def _stop_assuming(self, key: str) -> None:
         self._assumed.discard(key)
         self._deadlines.pop(key, None)
 
-    def _touch(self, name: str, *, pods_change: bool = True) -> NodeInfo:
-        known = self.nodes.pop(name, None)
-        self.generation += 1
-        info = self.nodes[name] = known or NodeInfo(name, self.generation, self._adds_sidecars)
-        info.generation = self.generation
-        if pods_change:
-            info.pods_changed_in = self.generation
+    def _add_info(self, name: str) -> NodeInfo:
+        info = self.nodes[name] = NodeInfo(name, self._adds_sidecars)
         return info
+
+    def _set_node(self, info: NodeInfo, node: Node | None) -> None:
+        info.set_node(node)
+        info.generation = self.generation = self.generation + 1
+        self.changed_nodes[info.name] = None
 
     def _drop_if_unused(self, info: NodeInfo) -> None:
         if info.node is None and not info.pods:

@@ -1,19 +1,14 @@
-"""Node columns: amounts by resource, coded values such as a label's, topology domains, images and cached scores."""
+"""Node columns: amounts by resource, coded values such as a label's, topology domains and images."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from scheduler_core.arrays import Ints, Mask, Scores
+from scheduler_core.arrays import Ints, Mask
 from scheduler_core.objects.node import Node
 
 V = TypeVar("V", bound=Hashable)
-# Replicas come in runs, so the queue holds a few dozen templates at a time. The oldest column is dropped first.
-MAX_COLUMNS = 64
-# Past this many changes nearly every row is stale in any column that has not been used meanwhile.
-MAX_LOG = 65536
-_STALE = -1
 
 
 def rearranged(column: Ints, sources: Ints) -> Ints:
@@ -36,9 +31,10 @@ class ResourceColumns(dict[str, Ints]):
         for resource, value in values.items():
             self[resource][row] = value
 
-    def erase(self, rows: Ints) -> None:
-        for column in self.values():
-            column[rows] = 0
+    def replace(self, rows: Ints, values: Sequence[Mapping[str, int]]) -> None:
+        """Gives each row its values, and zero for every other resource."""
+        for resource in set(self).union(*values):
+            self[resource][rows] = [each.get(resource, 0) for each in values]
 
     def rearrange(self, sources: Ints) -> None:
         self._size = len(sources)
@@ -46,6 +42,20 @@ class ResourceColumns(dict[str, Ints]):
 
     def grow(self, size: int) -> None:
         self.rearrange(np.concatenate((np.arange(self._size), np.full(size - self._size, -1))))
+
+
+class Least(dict[str, int]):
+    """The least value in each column, found when it is first asked for. Clear it when one may have risen."""
+
+    def __init__(self, columns: ResourceColumns) -> None:
+        super().__init__()
+        self._columns = columns
+
+    def __missing__(self, resource: str) -> int:
+        column = self._columns[resource]
+        least: int = column.item(column.argmin()) if len(column) else 0
+        self[resource] = least
+        return least
 
 
 class Category(Generic[V]):
@@ -117,48 +127,3 @@ class ImageStates(dict[str, ImageState]):
             self[name].nodes.discard(node.metadata.name)
             if not self[name].nodes:
                 del self[name]
-
-
-class RowScores:
-    """Scores that depend only on one node's totals, kept so that a cycle computes only the rows that changed."""
-
-    def __init__(self, size: int = 0) -> None:
-        self._size = size
-        self._met: dict[Hashable, None] = {}  # The latest rules that were asked for without a column.
-        self._log: list[int] = []  # The rows that changed, in order.
-        self._columns: dict[Hashable, tuple[Ints, int]] = {}  # Each with how much of the log it has seen.
-
-    def touch(self, row: int) -> None:
-        if len(self._log) >= MAX_LOG:
-            self._log.clear()
-            self._columns.clear()
-        if self._columns:
-            self._log.append(row)
-
-    def take(self, rule: Hashable, rows: Ints, compute: Callable[[Ints], Scores]) -> Ints:
-        """`compute` gives the scores, none below zero, of any rows."""
-        if (known := self._columns.get(rule)) is None:
-            if rule not in self._met:
-                # Where every pod has a size of its own, a column would be filled and never read.
-                if len(self._met) >= MAX_COLUMNS:
-                    del self._met[next(iter(self._met))]
-                self._met[rule] = None
-                once = compute(rows)
-                return np.full(len(rows), once) if isinstance(once, int) else once
-            if len(self._columns) >= MAX_COLUMNS:
-                del self._columns[next(iter(self._columns))]
-            column, stale = np.full(self._size, _STALE), rows
-        else:
-            column = known[0]
-            for row in self._log[known[1] :]:
-                column[row] = _STALE
-            scores = column.take(rows)
-            if scores.item(scores.argmin()) != _STALE:
-                self._columns[rule] = column, len(self._log)
-                return scores
-            # A call costs more than a row does, so update the other stale rows too, unless they are the majority.
-            stale = (column == _STALE).nonzero()[0]
-            stale = stale if len(stale) < len(rows) else rows
-        column[stale] = compute(stale)
-        self._columns[rule] = column, len(self._log)
-        return column.take(rows)

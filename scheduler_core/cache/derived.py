@@ -4,14 +4,19 @@ Each value notes what it read of the nodes while it was built, so a change to a 
 the part that changed.
 """
 
-from collections.abc import Callable, Hashable, Iterable
-from typing import Any
+from collections import deque
+from collections.abc import Callable, Collection, Hashable
+from itertools import chain, islice
+from typing import Any, TypeVar
 
 from scheduler_core.objects.node import Node
 
 # At 5,000 nodes a column takes up to 40 KB, so this many stay under 100 MB.
 MAX_VALUES = 2048
+# A reader that has missed more changes than this starts anew.
+CHANGES_REMEMBERED = 16
 
+T = TypeVar("T")
 # Gives one node's element of a column.
 OfNode = Callable[[Node], int]
 
@@ -28,6 +33,7 @@ class _Entry:
 class DerivedValues:
     def __init__(self) -> None:
         self.version = 0  # Rises whenever a value, or a source, may have changed.
+        self._changes: deque[Collection[Hashable]] = deque(maxlen=CHANGES_REMEMBERED)  # Of the latest versions.
         self._entries: dict[Hashable, _Entry] = {}  # By rule, the oldest first.
         self._readers: dict[Hashable, set[Hashable]] = {}  # For each source, the rules that read it.
         self._reading: set[Hashable] | None = None  # The sources of the value that is being built.
@@ -43,13 +49,31 @@ class DerivedValues:
             self._reading |= entry.sources
         return entry.value
 
+    def with_sources(self, build: Callable[..., T], *arguments: Any) -> tuple[T, set[Hashable]]:
+        outer, sources = self._reading, set[Hashable]()
+        self._reading = sources
+        try:
+            return build(*arguments), sources
+        finally:
+            self._reading = outer
+
+    def changed_since(self, version: int) -> Collection[Hashable] | None:
+        """The sources that have changed. None if any may have."""
+        if (missed := self.version - version) > len(self._changes):
+            return None
+        return self._changes[0] if missed == 1 else {*chain.from_iterable(islice(self._changes, missed))}
+
     def is_read(self, source: Hashable) -> bool:
         return source in self._readers
 
-    def update(self, sources: Iterable[Hashable], row: int, node: Node) -> None:
+    def update(self, sources: Collection[Hashable], row: int, node: Node) -> None:
         """These sources have changed for one node."""
         self.version += 1
-        for rule in {rule for source in sources for rule in self._readers.get(source, ())}:
+        self._changes.appendleft(sources)
+        rules: set[Hashable] = set()
+        for source in sources:
+            rules.update(self._readers.get(source, ()))
+        for rule in rules:
             entry = self._entries[rule]
             if entry.of_node is None:
                 self._drop(rule)
@@ -62,19 +86,17 @@ class DerivedValues:
 
     def clear(self) -> None:
         self.version += 1
+        self._changes.clear()
         self._entries.clear()
         self._readers.clear()
 
     def _build(self, rule: Hashable, build: Callable[[], Any], of_node: OfNode | None) -> _Entry:
-        outer, sources = self._reading, set[Hashable]()
-        self._reading = sources
-        try:
-            entry = _Entry(build(), sources, of_node)
-        finally:
-            self._reading = outer
+        value, sources = self.with_sources(build)
+        entry = _Entry(value, sources, of_node)
         if len(self._entries) >= MAX_VALUES:
             self._drop(next(iter(self._entries)))
             self.version += 1  # Nothing follows its sources any longer.
+            self._changes.clear()
         self._entries[rule] = entry
         for source in sources:
             self._readers.setdefault(source, set()).add(rule)

@@ -14,25 +14,24 @@ class NodeInfo:
     __slots__ = (
         "_adds_sidecars",
         "allocatable",
-        "created_in",
+        "extra_for_scoring",
         "generation",
         "name",
         "node",
-        "non_zero_requested",
         "pods",
-        "pods_changed_in",
         "requested",
     )
 
-    def __init__(self, name: str, generation: int, adds_sidecars: bool) -> None:
+    def __init__(self, name: str, adds_sidecars: bool) -> None:
         self._adds_sidecars = adds_sidecars
         self.name = name
         self.node: Node | None = None
         self.allocatable: Amounts = {}
         self.requested: Amounts = {}
-        self.non_zero_requested: Amounts = {}
+        # What NodeResourcesFit's score counts beyond that, such as a little for each container that requests nothing.
+        self.extra_for_scoring: Amounts = {}
         self.pods: set[PodInfo] = set()
-        self.created_in = self.pods_changed_in = self.generation = generation
+        self.generation = 0
 
     def set_node(self, node: Node | None) -> None:
         if node is None or self.node is None or node.status.allocatable != self.node.status.allocatable:
@@ -56,11 +55,13 @@ class NodeInfo:
 
     def _count(self, pod: PodInfo, sign: int) -> None:
         # A total that falls to zero keeps its entry, so that the snapshot overwrites its old value.
-        requested, non_zero = self.requested, self.non_zero_requested
+        requested = self.requested
         for name, value in pod.requests.items():
             requested[name] = requested.get(name, 0) + sign * value
-        for name, value in pod.placed_requests(self._adds_sidecars).items():
-            non_zero[name] = non_zero.get(name, 0) + sign * value
+        if not pod.is_scored_as_requested:
+            extra = self.extra_for_scoring
+            for name, value in pod.placed_requests(self._adds_sidecars).items():
+                extra[name] = extra.get(name, 0) + sign * (value - pod.requests.get(name, 0))
 
 
 class NodeTree:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from scheduler_core.cache.pod_info import PodInfo
-from scheduler_core.cache.pod_table import PodSet, PodTable
+from scheduler_core.cache.pod_table import NOWHERE, PodSet, PodTable
 from scheduler_core.objects.selectors import Selector
 
 # Each cached query costs a column or two, and some time for every pod that may match. The oldest is dropped first.
@@ -24,6 +24,11 @@ ANY_POD: Label = ("", "")
 def anchors_of(pod: PodInfo) -> tuple[Label, ...]:
     meta = pod.pod.metadata
     return (ANY_POD, (_NAMESPACE, meta.namespace), *meta.labels.items())
+
+
+def _what_queries_read(pod: PodInfo) -> Hashable:
+    meta = pod.pod.metadata
+    return meta.namespace, meta.deletion_timestamp is None, tuple(meta.labels.items())
 
 
 class PodQuery(msgspec.Struct, frozen=True, cache_hash=True):
@@ -48,24 +53,45 @@ class PodQuery(msgspec.Struct, frozen=True, cache_hash=True):
         return {ANY_POD} if self.namespaces is None else {(_NAMESPACE, name) for name in self.namespaces}
 
 
+class _Alike:
+    """Pods that no query can tell apart, such as a workload's replicas. A query is asked once for all of them."""
+
+    __slots__ = ("example", "queries", "slots")
+
+    def __init__(self, example: PodInfo) -> None:
+        self.example = example
+        self.slots: set[int] = set()
+        self.queries: dict[PodQuery, PodSet] = {}  # Those that they match.
+
+
 class PodIndex:
     def __init__(self, table: PodTable) -> None:
         self._table = table
-        self._labelled: dict[Label, set[int]] = {}
+        self.version = 0  # Rises when a set that was handed out is no longer kept, or a grouping gains a set.
+        self._is_queried = False  # Until then, pods are not sorted by their labels.
+        self._alike: dict[Hashable, _Alike] = {}
+        self._labelled: dict[Label, set[_Alike]] = {}
         self._queries: dict[PodQuery, PodSet] = {}
         self._anchored: dict[Label, dict[PodQuery, PodSet]] = {}
         self._groupings: dict[Callable[[PodInfo], Iterable[Any]], dict[Any, dict[Any, PodSet]]] = {}
         self._followers: list[tuple[Callable[[PodInfo], bool], set[int]]] = []
 
     def matching(self, query: PodQuery) -> PodSet:
-        if (found := self._queries.get(query)) is None:
-            if len(self._queries) >= MAX_QUERIES:
-                self._drop(next(iter(self._queries)))
-            pods, anchors = self._table.pods, query.anchors
-            slots = (slot for label in anchors for slot in self._labelled.get(label, ()) if query.matches(pods[slot]))
-            found = self._queries[query] = PodSet(self._table, slots)
-            for label in anchors:
-                self._anchored.setdefault(label, {})[query] = found
+        if (found := self._queries.get(query)) is not None:
+            return found
+        if not self._is_queried:
+            self._is_queried = True
+            for slot, pod in self._table.pods.items():
+                self._alike_of(pod).slots.add(slot)
+        if len(self._queries) >= MAX_QUERIES:
+            self._drop(next(iter(self._queries)))
+        found = self._queries[query] = PodSet(self._table)
+        for label in query.anchors:
+            self._anchored.setdefault(label, {})[query] = found
+            for alike in self._labelled.get(label, ()):
+                if query.matches(alike.example):
+                    alike.queries[query] = found
+                    found.slots |= alike.slots
         return found
 
     def grouped(self, groups_of: Callable[[PodInfo], Iterable[tuple[H, K]]]) -> Mapping[H, Mapping[K, PodSet]]:
@@ -77,7 +103,7 @@ class PodIndex:
         if (headings := self._groupings.get(groups_of)) is None:
             headings = self._groupings[groups_of] = {}
             for slot, pod in self._table.pods.items():
-                self._regroup(headings, groups_of(pod), slot, 1)
+                self._regroup(headings, groups_of(pod), slot, NOWHERE, 1)  # The new sets have no counts yet.
         return headings
 
     def changed_slots(self, concerns: Callable[[PodInfo], bool]) -> set[int]:
@@ -86,47 +112,68 @@ class PodIndex:
         self._followers.append((concerns, slots))
         return slots
 
-    def change(self, pod: PodInfo, slot: int, sign: int) -> None:
-        """Call while the pod is in the table: after adding it, or before removing it."""
-        labelled, anchored = self._labelled, self._anchored
-        for label in anchors_of(pod):
-            if sign < 0:
-                labelled[label].remove(slot)
-                if not labelled[label]:
-                    del labelled[label]
-            elif label in labelled:
-                labelled[label].add(slot)
+    def change(self, pod: PodInfo, slot: int, row: int, sign: int) -> None:
+        """For a pod that enters or leaves the table. `row` is NOWHERE if it is only nominated."""
+        if self._is_queried:
+            alike = self._alike_of(pod)
+            for pods in alike.queries.values():
+                pods.change(slot, row, sign)
+            if sign > 0:
+                alike.slots.add(slot)
             else:
-                labelled[label] = {slot}
-            if label in anchored:
-                for query, pods in anchored[label].items():
-                    if query.matches(pod):
-                        pods.change(slot, sign)
-                if sign < 0 and label[0] != _NAMESPACE:
-                    # Their workload is most likely gone. If not, the label finds its pods again at little cost.
-                    for query in [query for query, pods in anchored[label].items() if not pods.slots]:
-                        self._drop(query)
+                self._leave(alike, slot)
         for groups_of, headings in self._groupings.items():
             if groups := groups_of(pod):
-                self._regroup(headings, groups, slot, sign)
+                self._regroup(headings, groups, slot, row, sign)
         for concerns, slots in self._followers:
             if concerns(pod):
                 slots.add(slot)
 
-    def _regroup(self, headings: dict[H, dict[K, PodSet]], groups: Iterable[tuple[H, K]], slot: int, sign: int) -> None:
+    def _alike_of(self, pod: PodInfo) -> _Alike:
+        if (alike := self._alike.get(key := _what_queries_read(pod))) is None:
+            alike = self._alike[key] = _Alike(pod)
+            for label in anchors_of(pod):
+                self._labelled.setdefault(label, set()).add(alike)
+                for query, pods in self._anchored.get(label, {}).items():
+                    if query.matches(pod):
+                        alike.queries[query] = pods
+        return alike
+
+    def _leave(self, alike: _Alike, slot: int) -> None:
+        alike.slots.remove(slot)
+        if alike.slots:
+            return
+        del self._alike[_what_queries_read(alike.example)]
+        for label in anchors_of(alike.example):
+            self._labelled[label].remove(alike)
+            if not self._labelled[label]:
+                del self._labelled[label]
+            if label[0] != _NAMESPACE:
+                # Their workload is most likely gone. If not, the label finds its pods again at little cost.
+                for query in [query for query, pods in self._anchored.get(label, {}).items() if not pods.slots]:
+                    self._drop(query)
+
+    def _regroup(
+        self, headings: dict[H, dict[K, PodSet]], groups: Iterable[tuple[H, K]], slot: int, row: int, sign: int
+    ) -> None:
         for heading, key in groups:
             keys = headings.setdefault(heading, {})
             if (pods := keys.get(key)) is None:
                 pods = keys[key] = PodSet(self._table)
-            pods.change(slot, sign)
+                self.version += 1
+            pods.change(slot, row, sign)
             if not pods.slots:
                 del keys[key]
+                self.version += 1
                 if not keys:
                     del headings[heading]
 
     def _drop(self, query: PodQuery) -> None:
         del self._queries[query]
+        self.version += 1
         for label in query.anchors:
             del self._anchored[label][query]
             if not self._anchored[label]:
                 del self._anchored[label]
+            for alike in self._labelled.get(label, ()):
+                alike.queries.pop(query, None)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from scheduler_core.memo import by_identity
 from scheduler_core.objects.pod import Container, Pod
@@ -18,6 +19,7 @@ from scheduler_core.objects.requests import (
 )
 
 ANY_ADDRESS = "0.0.0.0"
+_RESIZE = "PodResizePending"
 
 
 class HostPort(NamedTuple):
@@ -41,15 +43,17 @@ class PodInfo(msgspec.Struct, eq=False, gc=False):
     non_zero_requests: Amounts  # The same for a pod on a node; they differ only with pod-level requests.
     ports: tuple[HostPort, ...]
     size: str  # A cache key: equal for pods with equal requests.
+    is_scored_as_requested: bool  # Whether the scores are sure to count its CPU and memory as they are in `requests`.
 
     @classmethod
     def of(cls, pod: Pod, earlier: "PodInfo | None" = None) -> "PodInfo":
         """`earlier` is another version of the same pod, whose parsed parts are kept where they still hold."""
-        start_time = pod.status.start_time.timestamp() if pod.status.start_time else math.inf
-        priority, like = pod.spec.priority or 0, earlier or next(iter(_latest_with(pod.spec.containers)), None)
-        if like is not None and _footprint(like.pod) == _footprint(pod):
-            key = earlier.key if earlier else pod.full_name
-            return msgspec.structs.replace(like, pod=pod, key=key, priority=priority, start_time=start_time)
+        started, priority = pod.status.start_time, pod.spec.priority or 0
+        start_time = math.inf if started is None else started.timestamp()
+        like = earlier or next(iter(_latest_with(pod.spec.containers)), None)
+        if like is not None and _take_the_same_room(like.pod, pod):
+            key = pod.full_name if earlier is None else earlier.key
+            return replace(like, pod=pod, key=key, priority=priority, start_time=start_time)
         requests = pod_requests(pod)
         with_defaults = pod_requests(pod, NON_ZERO_DEFAULTS, pod_level=False)
         scoring = non_zero = {name: with_defaults.get(name, 0) for name in NON_ZERO_DEFAULTS}
@@ -57,7 +61,8 @@ class PodInfo(msgspec.Struct, eq=False, gc=False):
             non_zero = {name: requests.get(name, value) for name, value in scoring.items()}
         requests = {name: value for name, value in requests.items() if value > 0} | {PODS: 1}
         size = repr((requests, scoring))
-        info = cls(pod, pod.full_name, priority, start_time, requests, scoring, non_zero, _ports(pod), size)
+        is_plain = scoring == non_zero and scoring.items() <= requests.items() and not pod.spec.init_containers
+        info = cls(pod, pod.full_name, priority, start_time, requests, scoring, non_zero, _ports(pod), size, is_plain)
         _latest_with(pod.spec.containers)[:] = [info]
         return info
 
@@ -78,10 +83,17 @@ def _latest_with(containers: tuple[Container, ...]) -> list[PodInfo]:
     return []
 
 
-def _footprint(pod: Pod) -> tuple[object, ...]:
-    spec, running, starting = pod.spec, pod.status.container_statuses, pod.status.init_container_statuses
-    resize = pod.status.condition("PodResizePending") if running or starting else None
-    return spec.containers, spec.init_containers, spec.resources, spec.overhead, running, starting, resize
+def _take_the_same_room(one: Pod, other: Pod) -> bool:
+    first, second = one.spec, other.spec
+    return (
+        first.containers == second.containers
+        and first.init_containers == second.init_containers
+        and first.resources == second.resources
+        and first.overhead == second.overhead
+        and (running := one.status.container_statuses) == other.status.container_statuses
+        and (starting := one.status.init_container_statuses) == other.status.init_container_statuses
+        and (not (running or starting) or one.status.condition(_RESIZE) == other.status.condition(_RESIZE))
+    )
 
 
 def _ports(pod: Pod) -> tuple[HostPort, ...]:

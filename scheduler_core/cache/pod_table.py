@@ -64,9 +64,6 @@ class PodTable:
             self._requests.write(slot, dict.fromkeys(pod.requests, 0))
         self._free.append(slot)
 
-    def move_rows(self, new_row_of: Ints) -> None:
-        self.row = np.append(new_row_of, NOWHERE)[self.row]
-
     def _write(self) -> None:
         for slot in self._unwritten:
             pod = self.pods[slot]
@@ -112,14 +109,14 @@ class PodSet:
     def contains(self, slots: Ints) -> Mask:
         return np.fromiter(map(self.slots.__contains__, slots.tolist()), np.bool_, len(slots))
 
-    def change(self, slot: int, sign: int) -> None:
+    def change(self, slot: int, row: int, sign: int) -> None:
+        """`row` is NOWHERE for a nominated pod."""
         if sign > 0:
             self.slots.add(slot)
         else:
             self.slots.remove(slot)
-        table = self._table
-        if self._totals and self._epoch == table.epoch and table.placed[slot]:
-            row = table.row.item(slot)
+        if row != NOWHERE and self._epoch == self._table.epoch:
             for domains, totals in self._totals.items():
-                if (code := domains.codes.item(row)) != domains.outside:
+                code = row if domains.is_each_node else domains.codes.item(row)
+                if code != domains.outside:
                     totals[code] = totals.item(code) + sign

@@ -13,8 +13,8 @@ from scheduler_core.cache.columns import (
     Domains,
     ImageState,
     ImageStates,
+    Least,
     ResourceColumns,
-    RowScores,
     image_names,
     rearranged,
 )
@@ -23,6 +23,7 @@ from scheduler_core.cache.node_info import NodeInfo
 from scheduler_core.cache.pod_index import PodIndex
 from scheduler_core.cache.pod_info import PodInfo
 from scheduler_core.cache.pod_table import NOWHERE, PodTable
+from scheduler_core.cache.row_scores import RowScores
 from scheduler_core.objects.node import Node
 
 T = TypeVar("T")
@@ -32,42 +33,33 @@ V = TypeVar("V", bound=Hashable)
 MAX_ROW_UPDATES = 64
 # Each label key that a pod has ever selected has a category. Past this many, those in use are made anew.
 MAX_CATEGORIES = 256
-_NOBODY: frozenset[PodInfo] = frozenset()
 
 
 class Snapshot:
     def __init__(self) -> None:
-        self.generation = 0
         self.names: tuple[str, ...] = ()
         self.row_of: dict[str, int] = {}
         self.nodes: dict[str, Node] = {}
         self.each_node = Domains(NO_ROWS, 0)
         self.allocatable = ResourceColumns()
         self.free = ResourceColumns()  # Below zero on a node that was overfilled.
-        self.non_zero_requested = ResourceColumns()
+        self.extra_for_scoring = ResourceColumns()  # As in `NodeInfo`. Without a column where no pod ever had any.
+        self.least_allocatable, self.least_free = Least(self.allocatable), Least(self.free)
         self.row_scores = RowScores()
         self.changed_in = NO_ROWS  # For each row, the last `refresh` that changed what a filter can see of it.
         self.refreshes = 0
         self.table = PodTable()
         self.index = PodIndex(self.table)
         self.nominated: dict[str, PodInfo] = {}
-        self._residents: dict[str, frozenset[PodInfo]] = {}
         self._categories: dict[Hashable, Category[Any]] = {}
-        self._everywhere: dict[str, bool] = {}
-        self._least_free: dict[str, int] = {}
         self._images = ImageStates()
-        self._derived = DerivedValues()
+        self.derived_values = DerivedValues()
 
     def __len__(self) -> int:
         return len(self.names)
 
-    @property
-    def nodes_version(self) -> int:
-        """Rises when the nodes change in a way that `category` or `derived` would show."""
-        return self._derived.version
-
     def category(self, key: Hashable, read: Callable[[Node], V]) -> Category[V]:
-        self._derived.note_read(key)
+        self.derived_values.note_read(key)
         if key not in self._categories:
             self._categories[key] = Category(read, map(self.nodes.__getitem__, self.names))
         return self._categories[key]
@@ -76,7 +68,7 @@ class Snapshot:
         return self.category(("label", key), lambda node: node.metadata.labels.get(key))
 
     def image(self, name: str) -> ImageState | None:
-        self._derived.note_read(("image", name))
+        self.derived_values.note_read(("image", name))
         return self._images.get(name)
 
     def domains(self, topology_key: str) -> Domains:
@@ -89,25 +81,13 @@ class Snapshot:
 
         return self.derived(("domains", topology_key), build)
 
-    def every_node_has(self, resource: str) -> bool:
-        if (known := self._everywhere.get(resource)) is None:
-            known = self._everywhere[resource] = bool(self.allocatable[resource].all())
-        return known
-
-    def least_free(self, resource: str) -> int:
-        """What the fullest node has left."""
-        if (least := self._least_free.get(resource)) is None:
-            free = self.free[resource]
-            least = self._least_free[resource] = free.item(free.argmin()) if len(free) else 0
-        return least
-
     def derived(self, rule: Hashable, build: Callable[[], T], of_node: OfNode | None = None) -> T:
         """Keeps a value that depends only on the rule and the Node objects, until what it read of them changes.
 
         `build` must itself read the nodes, and only through `category`, `label`, `image`, `domains` and `derived`.
         With `of_node`, which gives one element of a column, only the row of a changed node is worked out again.
         """
-        value: T = self._derived.get(rule, build, of_node)
+        value: T = self.derived_values.get(rule, build, of_node)
         return value
 
     def refresh(self, cache: Cache, nominations: Mapping[str, Placement], renominated: set[str]) -> None:
@@ -115,95 +95,101 @@ class Snapshot:
         self.refreshes += 1
         if len(self._categories) > MAX_CATEGORIES:
             self._categories.clear()
-            self._derived.clear()
-        reordered = cache.tree.order is not self.names
-        if reordered:
+            self.derived_values.clear()
+        if cache.changed_nodes and cache.tree.order is not self.names:
             renominated.update(nominations)
         for key in renominated:
             if key in self.nominated:
                 self._remove_nominee(key)
-        if reordered:
-            self._reorder(cache.tree.order)
-        if cache.generation != self.generation:
-            self._copy_changes(cache.changed_since(self.generation), reordered=reordered)
-            self.generation = cache.generation
-        for key in renominated:
-            if (nomination := nominations.get(key)) and nomination.node in self.row_of:
-                self._add_nominee(nomination.pod, self.row_of[nomination.node])
-        renominated.clear()
+        # All departures first, while the rows are still those that the pods stood on.
+        recount = set()
+        for before in cache.changed_pods.values():
+            if before is not None and before.node in self.row_of:
+                self._remove_pod(before.pod)
+                recount.add(before.node)
+        counted = self._copy_changed_nodes(cache) if cache.changed_nodes else None
+        for key in cache.changed_pods:
+            if (now := cache.pods.get(key)) is not None and (row := self.row_of.get(now.node)) is not None:
+                self.index.change(now.pod, self.table.add(now.pod, row), row, 1)
+                recount.add(now.node)
+        cache.changed_pods.clear()
+        for name in recount if counted is None else (recount - counted) & self.row_of.keys():
+            self._copy_totals(cache.nodes[name])
+        if renominated:
+            self._add_nominees(nominations, renominated)
 
-    def _copy_changes(self, changed: list[NodeInfo], *, reordered: bool) -> None:
-        changed.reverse()
-        renewed = [
-            (info, info.node)
-            for info in changed
-            if info.node is not None
-            and (info.node is not self.nodes.get(info.name) or info.created_in > self.generation)
-        ]
-        if reordered or len(renewed) > MAX_ROW_UPDATES:
-            self._copy_nodes(renewed)
-        elif renewed:
+    def _copy_changed_nodes(self, cache: Cache) -> set[str] | None:
+        """Returns the nodes whose totals it has copied too, unless it has updated the rows one by one."""
+        renewed = []
+        for name in cache.changed_nodes:
+            if (info := cache.nodes.get(name)) is not None and info.node is not None:
+                renewed.append((info, info.node))
+        cache.changed_nodes.clear()
+        if cache.tree.order is not self.names:
+            for info, _ in renewed:
+                if info.name not in self.row_of:  # Its pods may have come before it.
+                    for pod in info.pods:
+                        cache.changed_pods[pod.key] = None
+            self._reorder(cache.tree.order)
+        elif len(renewed) <= MAX_ROW_UPDATES:
             for info, node in renewed:
                 self._update_node(info, node)
-            changed = [info for info in changed if info.pods_changed_in > self.generation]
-        # All departures first, since a pod may have moved from one of these nodes to another.
-        for info in changed:
-            if known := self._residents.get(info.name):
-                for pod in known - info.pods:
-                    self._remove_pod(pod)
-        for info in changed:
-            # A node with no totals has never had a pod.
-            if info.node is not None and (info.requested or info.name in self._residents):
-                self._copy_pods(info)
+            return None
+        self._copy_nodes(renewed)
+        return {info.name for info, _ in renewed}
 
-    def _copy_pods(self, info: NodeInfo) -> None:
-        row, known = self.row_of[info.name], self._residents.get(info.name, _NOBODY)
-        self._copy_totals(info, row)
-        for pod in info.pods - known:
-            self.index.change(pod, self.table.add(pod, row), 1)
-        self._residents[info.name] = frozenset(info.pods)
-
-    def _copy_totals(self, info: NodeInfo, row: int) -> None:
-        free, allocatable, least_free = self.free, info.allocatable, self._least_free
+    def _copy_totals(self, info: NodeInfo) -> None:
+        row, free, allocatable, least_free = self.row_of[info.name], self.free, info.allocatable, self.least_free
         self.row_scores.touch(row)
         self.changed_in[row] = self.refreshes
         for resource, requested in info.requested.items():
             left = free[resource][row] = allocatable.get(resource, 0) - requested
-            if resource in least_free and left < least_free[resource]:
+            if left < least_free.get(resource, left):
                 least_free[resource] = left
-        self.non_zero_requested.write(row, info.non_zero_requested)
+        if info.extra_for_scoring:
+            self.extra_for_scoring.write(row, info.extra_for_scoring)
 
     def _update_node(self, info: NodeInfo, node: Node) -> None:
         """Of a node that keeps its row, writes only what differs."""
         row, known = self.row_of[info.name], self.nodes[info.name]
         self.nodes[info.name] = node
         if node.status.allocatable != known.status.allocatable:
-            room = dict.fromkeys(self.allocatable, 0) | info.allocatable
-            self.allocatable.write(row, room)
-            self.free.write(row, room)
-            self._least_free.clear()
-            self._everywhere = {name: True for name, all_do in self._everywhere.items() if all_do and room.get(name)}
-            self._copy_totals(info, row)
-        changed: list[Hashable] = [key for key, category in self._categories.items() if category.write(row, node)]
+            self._update_amounts(info, row)
+        changed: list[Hashable] = []
+        for key, category in self._categories.items():
+            if category.write(row, node):
+                changed.append(key)
         if changed and any(self._categories[key].is_bloated for key in changed):
             self._drop_bloated_categories()
-            self._derived.clear()
+            self.derived_values.clear()
         if node.status.images != known.status.images:
             self._images.remove(known)
             self._images.add(node)
             sources = [("image", name) for name in image_names(known) | image_names(node)]
-            changed += filter(self._derived.is_read, sources)
+            changed += filter(self.derived_values.is_read, sources)
         if changed:
             self.changed_in[row] = self.refreshes
-            self._derived.update(changed, row, node)
+            self.derived_values.update(changed, row, node)
+
+    def _update_amounts(self, info: NodeInfo, row: int) -> None:
+        self.changed_in[row] = self.refreshes
+        for resource in self.allocatable.keys() | info.allocatable.keys():
+            if (room := info.allocatable.get(resource, 0)) != self.allocatable[resource].item(row):
+                self.allocatable[resource][row] = room
+                self.free[resource][row] = room - info.requested.get(resource, 0)
+                self.least_allocatable.pop(resource, None)
+                self.least_free.pop(resource, None)
+                if resource in self.row_scores.resources:
+                    self.row_scores.touch(row)
 
     def _copy_nodes(self, renewed: list[tuple[NodeInfo, Node]]) -> None:
-        rows = np.array([self.row_of[info.name] for info, _ in renewed], np.int64)
-        for columns in (self.allocatable, self.free, self.non_zero_requested):
-            columns.erase(rows)
-        for resource in {resource for info, _ in renewed for resource in info.allocatable}:
-            room = [info.allocatable.get(resource, 0) for info, _ in renewed]
-            self.allocatable[resource][rows] = self.free[resource][rows] = room
+        infos = [info for info, _ in renewed]
+        rows = np.array([self.row_of[info.name] for info in infos], np.int64)
+        self.allocatable.replace(rows, [info.allocatable for info in infos])
+        self.extra_for_scoring.replace(rows, [info.extra_for_scoring for info in infos])
+        self.free.replace(rows, [info.requested for info in infos])
+        for resource in self.free.keys() | self.allocatable.keys():
+            self.free[resource][rows] = self.allocatable[resource][rows] - self.free[resource][rows]
         self._invalidate()
         for info, node in renewed:
             if (known := self.nodes.get(info.name)) is not None:
@@ -220,22 +206,23 @@ class Snapshot:
         new_row_of[sources[kept]] = kept
         for name in map(self.names.__getitem__, (new_row_of == NOWHERE).nonzero()[0].tolist()):
             self._images.remove(self.nodes.pop(name))
-            for pod in self._residents.pop(name, _NOBODY):
-                self._remove_pod(pod)
-        for columns in (self.allocatable, self.free, self.non_zero_requested):
+        rows_of_pods = np.append(new_row_of, NOWHERE)[self.table.row]
+        for slot in (self.table.placed & (rows_of_pods == NOWHERE)).nonzero()[0].tolist():
+            self._remove_pod(self.table.pods[slot])
+        self.table.row = rows_of_pods
+        for columns in (self.allocatable, self.free, self.extra_for_scoring):
             columns.rearrange(sources)
         for category in self._categories.values():
             category.codes = rearranged(category.codes, sources)
         self._drop_bloated_categories()
-        self.table.move_rows(new_row_of)
         self.names, self.row_of = names, dict(zip(names, range(len(names)), strict=True))
         self.each_node = Domains(np.arange(len(names)), len(names))
         self._invalidate()
 
     def _invalidate(self) -> None:
-        self._derived.clear()
-        self._everywhere.clear()
-        self._least_free.clear()
+        self.derived_values.clear()
+        self.least_allocatable.clear()
+        self.least_free.clear()
         self.row_scores = RowScores(len(self.names))
         self.changed_in = np.full(len(self.names), self.refreshes)
         self.table.epoch += 1
@@ -243,10 +230,13 @@ class Snapshot:
     def _drop_bloated_categories(self) -> None:
         self._categories = {key: category for key, category in self._categories.items() if not category.is_bloated}
 
-    def _add_nominee(self, pod: PodInfo, row: int) -> None:
-        self.nominated[pod.key] = pod
-        self.changed_in[row] = self.refreshes
-        self.index.change(pod, self.table.add(pod, row, nominated=True), 1)
+    def _add_nominees(self, nominations: Mapping[str, Placement], renominated: set[str]) -> None:
+        for key in renominated:
+            if (nomination := nominations.get(key)) and (row := self.row_of.get(nomination.node)) is not None:
+                pod = self.nominated[key] = nomination.pod
+                self.changed_in[row] = self.refreshes
+                self.index.change(pod, self.table.add(pod, row, nominated=True), NOWHERE, 1)
+        renominated.clear()
 
     def _remove_nominee(self, key: str) -> None:
         pod = self.nominated.pop(key)
@@ -254,6 +244,7 @@ class Snapshot:
         self._remove_pod(pod)
 
     def _remove_pod(self, pod: PodInfo) -> None:
-        self._least_free.clear()
-        self.index.change(pod, self.table.slot_of[pod], -1)
+        self.least_free.clear()
+        slot = self.table.slot_of[pod]
+        self.index.change(pod, slot, self.table.row.item(slot) if self.table.placed[slot] else NOWHERE, -1)
         self.table.remove(pod)

@@ -1,8 +1,9 @@
 """What a filter sees: some of the snapshot's nodes, perhaps with pods imagined added or taken away."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any, TypeVar
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -45,19 +46,20 @@ class Trial:
         np.add.at(totals, self.at, self._values[key] * self.sign)
 
 
-class NodeView:
-    def __init__(self, snapshot: Snapshot, rows: Ints | None = None, trials: tuple[Trial, ...] = ()) -> None:
-        """Without `rows`, all nodes."""
-        self.snapshot = snapshot
-        self.rows = rows
-        self.trials = trials
-        self._allocatable: dict[str, Ints] = {}
+class NodeView(msgspec.Struct, eq=False):
+    snapshot: Snapshot
+    rows: Ints | None = None  # None is all nodes.
+    trials: tuple[Trial, ...] = ()
+    span: slice | None = None  # The same rows, if they follow each other. Their part of a column is then not copied.
+    kept: dict[Hashable, Any] = {}  # What one plugin has worked out for these nodes, and the next can use.
 
     def __len__(self) -> int:
         return len(self.snapshot.names if self.rows is None else self.rows)
 
     def pick(self, column: Column) -> Column:
         """This view's part of a whole column. Do not write to it."""
+        if self.span is not None:
+            return column[self.span]  # type: ignore[return-value]
         return column if self.rows is None else column.take(self.rows)  # type: ignore[return-value]
 
     def derived_scores(self, rule: Hashable, build: Callable[[], Ints], of_node: OfNode | None = None) -> Scores:
@@ -70,38 +72,35 @@ class NodeView:
         scores = self.snapshot.derived(rule, compact, of_node)
         return scores if isinstance(scores, int) else self.pick(scores)
 
-    def local_scores(self, rule: Hashable, compute: Callable[["NodeView"], Scores]) -> Ints:
-        """Scores that depend only on the rule, and on each node's allocatable amounts and the totals of its pods."""
-        snapshot = self.snapshot
-        rows = snapshot.each_node.codes if self.rows is None else self.rows
-        return snapshot.row_scores.take(
-            rule, rows, lambda stale: compute(self if stale is rows else NodeView(snapshot, stale))
-        )
-
     def allocatable(self, resource: str) -> Ints:
-        if (column := self._allocatable.get(resource)) is None:
-            column = self._allocatable[resource] = self.pick(self.snapshot.allocatable[resource])
-        return column
+        return self.pick(self.snapshot.allocatable[resource])
 
     def free(self, resource: str) -> Ints:
         free = self.pick(self.snapshot.free[resource])
         return free - self.change(resource, self.snapshot.table.requests[resource].take) if self.trials else free
 
-    def short_of(self, resource: str, request: int) -> Mask | None:
-        """The nodes that have less free. None if there is none."""
-        if self.snapshot.least_free(resource) >= request and not (self.trials and any(x.adds for x in self.trials)):
-            return None
-        short = self.free(resource) < request
-        return short if np.count_nonzero(short) else None
+    def scarce(self, requests: Mapping[str, int]) -> list[str]:
+        """The resources of which some node may have less free than that. There is enough of the others everywhere."""
+        if self.trials and any(trial.adds for trial in self.trials):
+            return list(requests)
+        least_free, scarce = self.snapshot.least_free, []
+        for resource in requests:
+            if least_free[resource] < requests[resource]:
+                scarce.append(resource)
+        return scarce
 
     def requested(self, resource: str) -> Ints:
         return self.allocatable(resource) - self.free(resource)
 
     def count(self, pods: PodSet, domains: Domains | None = None) -> Ints:
         """How many of these pods stand on each node or, with `domains`, in each node's domain. Do not write to it."""
-        domains = domains or self.snapshot.each_node
+        if domains is None:
+            domains = self.snapshot.each_node
         totals = pods.totals(domains)
-        counts = self.pick(totals[:-1]) if domains.is_each_node else totals.take(self.pick(domains.codes))
+        if not domains.is_each_node:
+            counts = totals.take(self.pick(domains.codes))
+        else:
+            counts = totals[:-1] if self.rows is None else self.pick(totals)
         return counts + self.change(pods, pods.contains) * self.pick(domains.inside) if self.trials else counts
 
     def change(self, key: Hashable, measure: Callable[[Ints], Ints | Mask]) -> Ints:

@@ -50,14 +50,13 @@ class ControllerManager:
         plane.on_pod, plane.on_other, plane.bind_volumes = self._on_pod, self._on_other, self.volumes.write
         plane.reserve_claims, plane.deallocate_claim = self._claims.reserve, self._claims.deallocate
 
-    @property
     def has_work(self) -> bool:
-        return self.volumes.has_work or self._claims.has_work
+        return self.volumes.has_work() or self._claims.has_work()
 
     def work(self) -> None:
         """What the controllers of volumes and of resource claims have queued."""
         self.volumes.work()
-        if self._claims.has_work:
+        if self._claims.has_work():
             self._claims.work()
 
     def plan(self, bundle: Bundle, *, at_once: bool = False, as_kubectl: bool = False, force: bool = False) -> Plan:
@@ -103,8 +102,8 @@ class ControllerManager:
             self.workloads.retry(meta.namespace)
         if not node:
             return
-        behaves = _has_behaviour(pod)
-        if node in self._evictions.watched or behaves:
+        behaves = bool(meta.annotations) and _has_behaviour(pod)
+        if behaves or node in self._evictions.watched:
             self._evictions.on_pod(old, new)
         if node in self._special_nodes:
             self.taints.arm(pod.full_name)
@@ -115,17 +114,18 @@ class ControllerManager:
             or behaves
             or may_not_start
             or meta.deletion_timestamp
-            or (old and _has_behaviour(old))
+            or (old and old.metadata.annotations and _has_behaviour(old))
         ):
             self._workers.on_pod(old, new)
 
     def _on_other(self, old: KubeObject | None, new: KubeObject | None) -> None:
-        obj = new or old
-        self.volumes.notice(old, new)
         if isinstance(old, Node) and isinstance(new, Node) and self._is_routine(old, new):
+            self.volumes.retry()
             if self.autoscaler.has_pools:
                 self.autoscaler.on_change(old, new)
             return
+        obj = new or old
+        self.volumes.notice(old, new)
         self.autoscaler.on_change(old, new)
         self._claims.on_other(old, new)
         self._device_taints.on_other(old, new)
@@ -165,8 +165,7 @@ class ControllerManager:
 
 
 def _has_behaviour(pod: Pod) -> bool:
-    annotations = pod.metadata.annotations
-    return bool(annotations) and not annotations.keys().isdisjoint(POD_ANNOTATIONS)
+    return not pod.metadata.annotations.keys().isdisjoint(POD_ANNOTATIONS)
 
 
 def _evicts(node: Node) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
-from functools import lru_cache, partial
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -22,18 +22,13 @@ from scheduler_core.effects import (
 )
 from scheduler_core.objects.meta import Condition, KubeObject, ObjectKey
 from scheduler_core.objects.node import Node
-from scheduler_core.objects.pod import PREEMPTION_BY_SCHEDULER, Pod
+from scheduler_core.objects.pod import PREEMPTION_BY_SCHEDULER, Pod, PodStatus
 from scheduler_core.objects.store import ObjectStore
 from scheduler_core.scheduler import Scheduler
 
 SCHEDULED = Condition("PodScheduled", "True")
 # A binding fault with no error: the scheduler is told that the binding succeeded, but it is never made.
 LOST_BINDING = ""
-
-
-@lru_cache(maxsize=1)  # At the instant pace, thousands of pods are bound at the same time.
-def _as_datetime(seconds: float) -> datetime:
-    return datetime.fromtimestamp(seconds, UTC)
 
 
 class PodIndex:
@@ -74,6 +69,7 @@ class ControlPlane:
         self.timers = Timers()
         self.binding_faults: dict[str, list[str]] = {}  # The errors with which a pod's next bindings will fail.
         self.events: list[NodeEvent] = []
+        self._last_started: tuple[object, PodStatus] = None, PodStatus()
         self.pods = PodIndex()
         for name, pod in self._pods.items():
             self.pods.change(name, None, pod)
@@ -90,18 +86,16 @@ class ControlPlane:
 
     @property
     def timestamp(self) -> datetime:
-        return _as_datetime(self._clock.now)
+        return datetime.fromtimestamp(self._clock.now, UTC)
 
     def put(self, obj: KubeObject) -> None:
+        if isinstance(obj, Pod):
+            self._put_pod(obj.full_name, obj)
+            return
         old = self.objects.put(obj)
         self._record(obj.key, obj)
         self._scheduler.put(obj)
-        if isinstance(obj, Pod):
-            former = old if isinstance(old, Pod) else None
-            self.pods.change(obj.full_name, former, obj)
-            self.on_pod(former, obj)
-        else:
-            self.on_other(old, obj)
+        self.on_other(old, obj)
 
     def delete(self, key: ObjectKey) -> None:
         if (old := self.objects.remove(key)) is not None:
@@ -149,10 +143,10 @@ class ControlPlane:
         while effects := self._scheduler.take_effects():
             for effect in effects:
                 match effect:
-                    case Bind() if binding_seconds:
-                        self.timers.at(self._clock.now + binding_seconds, partial(self._bind, effect))
-                    case Bind():
+                    case Bind() if not binding_seconds:
                         self._bind(effect)
+                    case Bind():
+                        self.timers.at(self._clock.now + binding_seconds, partial(self._bind, effect))
                     case BindVolumes():
                         if error := self.bind_volumes(effect):
                             self._scheduler.pre_bind_failed(effect.pod, "VolumeBinding", f"binding volumes: {error}")
@@ -177,24 +171,40 @@ class ControlPlane:
         current = self._pods.get(pod.full_name)
         return current if current is not None and current.metadata.uid == pod.metadata.uid else None
 
+    def _put_pod(self, full_name: str, pod: Pod) -> None:
+        old = self.objects.put_pod(full_name, pod)
+        self._record(pod.key, pod)
+        self._scheduler.put(pod)
+        self.pods.change(full_name, old, pod)
+        self.on_pod(old, pod)
+
     def _bind(self, binding: Bind) -> None:
-        pod, name = self.current(binding.pod), binding.pod.metadata.name
-        if pod is None:
-            self._scheduler.binding_done(binding.pod, f'pods "{name}" not found')
+        meta, full_name = binding.pod.metadata, binding.pod.full_name
+        pod = self._pods.get(full_name)
+        if pod is None or pod.metadata.uid != meta.uid:
+            self._scheduler.binding_done(binding.pod, f'pods "{meta.name}" not found')
         elif pod.spec.node_name:
-            self._scheduler.binding_done(pod, f'pod {name} is already assigned to node "{pod.spec.node_name}"')
+            self._scheduler.binding_done(pod, f'pod {meta.name} is already assigned to node "{pod.spec.node_name}"')
         elif binding.node not in self._nodes:
             # A real cluster would bind it, and collect it later as an orphan.
             self._scheduler.binding_done(pod, f'nodes "{binding.node}" not found')
-        elif self.binding_faults and (faults := self.binding_faults.get(pod.full_name)):
+        elif self.binding_faults and (faults := self.binding_faults.get(full_name)):
             self._scheduler.binding_done(pod, faults.pop(0))
         else:
             self._scheduler.binding_done(pod)
-            conditions = pod.status.conditions_with(SCHEDULED)
-            status = replace(
-                pod.status, phase="Running", conditions=conditions, nominated_node_name="", start_time=self.timestamp
+            self._put_pod(
+                full_name, Pod(pod.metadata, replace(pod.spec, node_name=binding.node), self._running(pod.status))
             )
-            self.put(Pod(pod.metadata, replace(pod.spec, node_name=binding.node), status))
+
+    def _running(self, status: PodStatus) -> PodStatus:
+        """Replicas that are bound at the same time share the result."""
+        if (status, self._clock.now) != self._last_started[0]:
+            conditions = status.conditions_with(SCHEDULED)
+            running = replace(
+                status, phase="Running", conditions=conditions, nominated_node_name="", start_time=self.timestamp
+            )
+            self._last_started = (status, self._clock.now), running
+        return self._last_started[1]
 
     def _preempt(self, preemption: Preempt) -> None:
         if (pod := self.current(preemption.victim)) is not None:

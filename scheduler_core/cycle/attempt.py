@@ -12,6 +12,8 @@ from scheduler_core.effects import Effect
 from scheduler_core.errors import KschedError, UnsupportedError
 from scheduler_core.framework import CycleState, PostFilterResult
 from scheduler_core.framework.handle import WaitingPod
+from scheduler_core.framework.runtime import Framework
+from scheduler_core.framework.steps import Steps
 from scheduler_core.queue import QueuedPod
 from scheduler_core.records import Decision, Outcome, Reason, Stage, Visibility
 
@@ -23,17 +25,24 @@ logger = logging.getLogger("ksched")
 
 
 class Attempt:
+    # PreFilter sets these two.
+    framework: Framework
+    steps: Steps
+    # Most attempts leave these as they are.
+    nominated_node = ""  # As the attempt began.
+    post_filter: PostFilterResult | None = None
+    effects: tuple[Effect, ...] = ()  # Those that PostFilter plugins ask for.
+
     def __init__(self, pod: PodInfo, state: CycleState, decision: Decision, sampler: Sampler) -> None:
         self.pod = pod
         self.state = state
         self.decision = decision
         self.sampler = sampler
-        self.nominated_node = pod.pod.status.nominated_node_name  # As the attempt began.
         # None where the pod is only tried out. Its attempt then ends with the choice of a node.
         self.entry: QueuedPod | None = None
         self.turn_away: Callable[[Attempt], None] | None = None  # Set for a member of a gang that cannot start.
 
-        self.stage = _POP  # The one that is running, or else the last that ran.
+        self.stage = _POP  # The last that ran.
         self.upcoming: Stage | None = _POP
         self.waiting: WaitingPod | None = None
         self.ended = False
@@ -41,11 +50,14 @@ class Attempt:
         # What one stage leaves for the later ones.
         self.search: Search | None = None
         self.feasible = NO_ROWS
-        self.post_filter: PostFilterResult | None = None
-        self.effects: tuple[Effect, ...] = ()  # Those that PostFilter plugins ask for.
+        self.node = ""  # The one that was chosen.
         self.is_assumed = False
         self.pre_bound = 0  # How many PreBind plugins have run.
         self.waits_for = ""  # The PreBind or Bind plugin.
+
+    def wait(self, waiting: WaitingPod, then: Stage | None) -> None:
+        """Sets the pod aside. The stage that calls this returns None."""
+        self.waiting, self.upcoming = waiting, then
 
     @property
     def failed(self) -> bool:

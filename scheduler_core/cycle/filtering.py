@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec.structs import replace
 
-from scheduler_core.arrays import Ints, Mask
+from scheduler_core.arrays import Ints, Mask, has_any
 from scheduler_core.cache import NodeView, PodInfo, Snapshot, Trial
 from scheduler_core.cache.view import rival_nominees
 from scheduler_core.cycle.sampler import Sampler, feasible_nodes_wanted
@@ -20,22 +20,26 @@ _NONE_IN_COMMON = Reason("NoneInCommon", "node(s) didn't satisfy plugin(s) [{plu
 
 
 class Search:
-    def __init__(
-        self, framework: Framework, snapshot: Snapshot, state: CycleState, pod: PodInfo, work: SharedWork | None = None
-    ) -> None:
-        self.framework = framework
-        self.work = work or SharedWork(framework)
+    def __init__(self, work: SharedWork, snapshot: Snapshot, state: CycleState, pod: PodInfo) -> None:
+        self.work = work
+        self.feasible: Ints | None = None  # The rows that `filter` found, where it had to list them anyway.
         self._snapshot = snapshot
         self._state = state
         self._pod = pod
-        self._filters, self._names = framework.filter, framework.filter_names
         self._narrowers: dict[str, frozenset[str]] = {}
         self._rival_nominees: Ints | None = None
 
+    @classmethod
+    def of(cls, framework: Framework, snapshot: Snapshot, state: CycleState, pod: PodInfo) -> "Search":
+        """One that asks every plugin."""
+        return cls(SharedWork(framework), snapshot, state, pod)
+
     def pre_filter(self) -> Filtering | None:
-        """Returns a result only where the pod is turned away from every node."""
-        state, pod, skipped, refusal = self._state, self._pod, self.work.skipped_filters, None
-        for plugin in self.work.pre_filter:
+        """Comes before all else. Returns a result only where the pod is turned away from every node."""
+        state, pod, steps = self._state, self._pod, self.work.steps
+        skipped, refusal = steps.skipped_filters, None
+        state.update(steps.state)
+        for plugin in steps.pre_filter:
             result = plugin.pre_filter(state, pod)
             if result is None:
                 continue
@@ -44,30 +48,32 @@ class Search:
             elif isinstance(result, frozenset):
                 self._narrowers[plugin.name] = result
                 if not frozenset.intersection(*self._narrowers.values()):
-                    return self._refused(plugin.name, Rejection(self._disagreement(), unresolvable=True))
+                    refusal = self._refused(plugin.name, Rejection(self._disagreement(), unresolvable=True))
+                    break
             elif isinstance(result, Rejection):
                 refusal = self._refused(plugin.name, result)
                 if result.unresolvable:
                     break
-        self._filters, self._names = self.framework.filters_but(skipped)
+        self._names, self._filters = self.work.filters_but(skipped)
         return refusal
 
     def filter(self, sampler: Sampler, nominated_node: str) -> Filtering:
-        snapshot, exhaustive, names = self._snapshot, self._state.exhaustive, self._names
-        if nominated_node in snapshot.row_of and not exhaustive:
+        snapshot, exhaustive = self._snapshot, self._state.exhaustive
+        if nominated_node and nominated_node in snapshot.row_of and not exhaustive:
             row = np.array([snapshot.row_of[nominated_node]])
             if not self.objections(row):
-                return Filtering(row, [], names, wanted=1, nominated_node_fits=True)
+                return Filtering(row, [], self._names, wanted=1, nominated_node_fits=True)
 
-        rows = self._narrowed_rows() if self._narrowers else None
+        framework, rows = self.work.framework, self._narrowed_rows() if self._narrowers else None
         size = len(snapshot.names if rows is None else rows)
         if exhaustive:
-            filtering = _in_window(np.arange(size), self.objections(rows), names, size)
+            everywhere = np.arange(size)
+            filtering = Filtering(everywhere, _among(self.objections(rows), everywhere), self._names, size)
         else:
-            percentage = self.framework.profile.percentage_of_nodes_to_score
-            wanted = feasible_nodes_wanted(size, percentage) if self.framework.compares_nodes else 1
+            percentage = framework.profile.percentage_of_nodes_to_score
+            wanted = feasible_nodes_wanted(size, percentage) if framework.compares_nodes else 1
             filtering = self._sample(sampler, rows, size, wanted)
-        filtering.all_reported = self.framework.profile.run_all_filters
+        filtering.all_reported = framework.profile.run_all_filters
         return filtering if rows is None else self._with_excluded(filtering, rows)
 
     def replicas_key(self) -> object:
@@ -78,8 +84,11 @@ class Search:
         return None
 
     def objections(self, rows: Ints | None, *trials: Trial) -> list[Objection]:
+        return self._objections_in(NodeView(self._snapshot, rows, trials))
+
+    def _objections_in(self, view: NodeView) -> list[Objection]:
         """A node that has nominated pods must pass both with them and without them, since they may never come."""
-        objections = self._run(NodeView(self._snapshot, rows, trials))
+        objections, rows = self._run(view), view.rows
         if not self._snapshot.nominated:
             return objections
         if self._rival_nominees is None:
@@ -90,48 +99,49 @@ class Search:
         nominated = Trial.on(self._snapshot, everywhere, self._rival_nominees, 1)
         if not len(nominated.slots):
             return objections
-        crowded = self._run(NodeView(self._snapshot, rows, (*trials, nominated)))
+        crowded = self._run(NodeView(self._snapshot, rows, (*view.trials, nominated)))
         affected = np.bincount(nominated.at, minlength=len(everywhere)) > 0
         overruled = affected & ~unopposed(crowded, len(everywhere))
         standing = [replace(each, nodes=each.nodes & ~overruled) for each in objections]
         standing += [replace(each, nodes=each.nodes & overruled, with_nominated=True) for each in crowded]
-        standing = [each for each in standing if np.count_nonzero(each.nodes)]
+        standing = [each for each in standing if has_any(each.nodes)]
         return sorted(standing, key=lambda objection: self._names.index(objection.plugin))
 
     def _sample(self, sampler: Sampler, rows: Ints | None, size: int, wanted: int) -> Filtering:
-        work = self.work
-        # A replica's search is mostly about as long as the last one's, so the nodes far beyond need no verdict.
-        likely = work.last_search_length * 3 // 2 + 1
-        filtering = None
-        if rows is None and wanted < likely < size // 2:
-            filtering = self._sample_within(sampler, sampler.ahead(size, likely), wanted)
+        work, filtering = self.work, None
+        if rows is None and wanted < work.nodes_to_filter < size // 2:
+            filtering = self._sample_within(sampler, sampler.ahead(size, work.nodes_to_filter), wanted)
         if filtering is None:
             objections = self.objections(rows)
             window = sampler.window(size, objections, wanted, len(self._snapshot.names))
-            filtering = _in_window(window, objections, self._names, wanted)
+            filtering = Filtering(window, _among(objections, window), self._names, wanted)
         if work.nodes_version is not None:
-            work.last_search_length = len(filtering.examined)
+            # A replica's search is mostly no longer than the recent ones, so the nodes far beyond need no verdict.
+            needed, recent = len(filtering.examined) * 8 // 5, work.nodes_to_filter * 3 // 4
+            work.nodes_to_filter = needed if needed > recent else recent
         return filtering
 
     def _sample_within(self, sampler: Sampler, rows: Ints, wanted: int) -> Filtering | None:
         """None if the search would go on past these rows."""
-        objections, length = self.objections(rows), wanted
-        if objections:
-            if len(feasible := unopposed(objections, len(rows)).nonzero()[0]) <= wanted:
+        first, last = rows.item(0), rows.item(-1)
+        view = NodeView(self._snapshot, rows, (), slice(first, last + 1) if first < last else None)
+        if objections := self._objections_in(view):
+            if len(passed := unopposed(objections, len(rows)).nonzero()[0]) <= wanted:
                 return None
-            length = feasible.item(wanted)
-            objections = [replace(each, nodes=each.nodes[:length].copy()) for each in objections]
-            objections = [each for each in objections if np.count_nonzero(each.nodes)]
-        sampler.move_on(length, len(self._snapshot.names))
-        return Filtering(rows[:length], objections, self._names, wanted)
+            examined, self.feasible = rows[: passed.item(wanted)], rows.take(passed[:wanted])
+            objections = _among(objections, slice(len(examined)))
+        else:
+            examined = self.feasible = rows[:wanted]
+        sampler.move_on(len(examined), len(self._snapshot.names))
+        return Filtering(examined, objections, self._names, wanted)
 
     def _run(self, view: NodeView) -> list[Objection]:
         found, shared = [], self.work.objections
         for plugin in self._filters:
             if (known := shared.get(plugin.name)) is None:
                 found += objections_of(plugin, self._state, self._pod, view)
-            elif known:
-                found += _within(known, view)
+            else:
+                found += known if view.rows is None else _among(known, view.span or view.rows)
         return found
 
     def _narrowed_rows(self) -> Ints:
@@ -149,9 +159,9 @@ class Search:
                 objection.nodes = np.pad(objection.nodes, (0, len(excluded)))
             nodes: Mask = np.arange(len(filtering.examined)) >= looked_at
             names = sorted(self._narrowers)
-            words = "" if names[1:] else self.framework.explanation(names[0]).left_out_words
+            words = "" if names[1:] else self.work.framework.explanation(names[0]).left_out_words
             reason = replace(LEFT_OUT, words=words).of(plugins=" ".join(names))
-            if not self.framework.release.has(Behaviour.MESSAGE_COUNTS_LEFT_OUT_NODES):
+            if not self.work.framework.release.has(Behaviour.MESSAGE_COUNTS_LEFT_OUT_NODES):
                 reason = replace(reason, message="", words=words or "left out by {plugins}")
             filtering.objections.insert(0, Objection(names[0], reason, True, nodes))
         return filtering
@@ -166,17 +176,10 @@ class Search:
         return Filtering(everywhere.codes, [objection], refusal=reason)
 
 
-def _within(objections: list[Objection], view: NodeView) -> list[Objection]:
-    """Those that hold for some of the view's nodes, of objections along all rows."""
-    if view.rows is None:
-        return objections
-    picked = [replace(each, nodes=view.pick(each.nodes)) for each in objections]
-    return [each for each in picked if np.count_nonzero(each.nodes)]
-
-
-def _in_window(window: Ints, objections: list[Objection], plugins: tuple[str, ...], wanted: int) -> Filtering:
-    filtering = Filtering(window, [], plugins, wanted)
+def _among(objections: list[Objection], positions: Ints | slice) -> list[Objection]:
+    """Cuts them to some of their nodes, and drops those that hold for none of these."""
+    kept = []
     for objection in objections:
-        if np.count_nonzero(nodes := objection.nodes.take(window)):
-            filtering.objections.append(replace(objection, nodes=nodes))
-    return filtering
+        if has_any(nodes := objection.nodes[positions]):
+            kept.append(replace(objection, nodes=nodes.copy()))  # A slice would follow its plugin's column.
+    return kept

@@ -1,6 +1,7 @@
 """How many feasible nodes end a search, and where the next search starts."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -12,6 +13,7 @@ MIN_FEASIBLE_NODES = 100
 MIN_PERCENTAGE = 5
 
 
+@lru_cache(maxsize=16)
 def feasible_nodes_wanted(nodes: int, percentage: int) -> int:
     if nodes < MIN_FEASIBLE_NODES:
         return nodes
@@ -30,7 +32,7 @@ class Sampler:
         """The next positions from the rotating start."""
         if len(self._ring) != 2 * size:
             self._ring = np.tile(np.arange(size), 2)
-        start = self.start % max(size, 1)
+        start = self.start % (size or 1)
         return self._ring[start : start + length]
 
     def move_on(self, length: int, cluster_size: int) -> None:

@@ -5,28 +5,22 @@ The other plugins run in every cycle, and the record is the same.
 """
 
 from collections.abc import Hashable
+from typing import NamedTuple
 
-import numpy as np
-
+from scheduler_core.arrays import Ints, Scores, has_any
 from scheduler_core.cache import NodeView, PodInfo, Snapshot
+from scheduler_core.cycle.scoring import Scorers
 from scheduler_core.environment import Random
-from scheduler_core.framework import SKIP, CycleState, FilterPlugin, PreFilterPlugin, PreScorePlugin, ScorePlugin
+from scheduler_core.framework import CycleState, FilterPlugin, ScorePlugin
 from scheduler_core.framework.runtime import Framework
-from scheduler_core.objects.pod import PodSpec
 from scheduler_core.records import Objection, PluginScores, Reason
 
-# More than the workloads that have pods in the queue at one time.
-MAX_KEYS = 256
+Skipped = tuple[str, ...]
 
 
-def placement_key(pod: PodInfo) -> Hashable:
-    """All that a shared answer may depend on, of the pod. Of its requests, only the resources' names are in it."""
-    spec = pod.pod.spec
-    images = [container.image for container in spec.init_containers + spec.containers]
-    spread = [rule.when_unsatisfiable for rule in spec.topology_spread_constraints]
-    node_rules = spec.node_name, tuple(spec.node_selector.items()), spec.affinity.node_affinity, spec.tolerations
-    uses = bool(spec.volumes), bool(spec.resource_claims), pod.ports, tuple(pod.requests)
-    return node_rules, uses, tuple(images), tuple(spread)
+class Filters(NamedTuple):
+    names: tuple[str, ...]  # Of all that are not skipped.
+    plugins: list[FilterPlugin]  # Without those that are known to pass every node.
 
 
 class SharedWork:
@@ -34,85 +28,79 @@ class SharedWork:
 
     def __init__(self, framework: Framework) -> None:
         self.framework = framework
-        self.pre_filter = [x for x in framework.pre_filter if type(x).pre_filter is not PreFilterPlugin.pre_filter]
-        self.pre_score = [x for x in framework.pre_score if type(x).pre_score is not PreScorePlugin.pre_score]
-        self.score = framework.score
-        self.skipped_filters: tuple[str, ...] = ()
+        self.steps_for_all = framework.steps  # For any pod with the placement key.
+        self.steps = framework.steps  # For the pod whose cycle is about to start.
         self.objections: dict[str, list[Objection]] = {}  # By plugin, along all rows.
-        self.scores: dict[str, PluginScores] = {}  # Those that are the same on every node.
-        self.nodes_version: int | None = None  # Of the snapshot that those two hold for. None if nothing is shared.
-        self.last_search_length = 0
-        self._shared_filters: list[FilterPlugin] = []
-        self._shared_scorers: list[ScorePlugin] = []
+        self.nodes_version: int | None = None  # Of the derived values that the answers hold for. None if not shared.
+        self.nodes_to_filter = 0  # How far the next search is expected to go, at most.
+        self._scores: dict[str, PluginScores] = {}  # Those that are the same on every node.
+        self._raw_columns: dict[str, Ints] = {}  # The others, along all rows.
+        # The plugins whose answers are kept, each with what it has read of the nodes.
+        self._shared_filters: dict[FilterPlugin, set[Hashable]] = {}
+        self._shared_scorers: dict[ScorePlugin, set[Hashable]] = {}
+        self._objecting: frozenset[str] = frozenset()  # Those filters that turn any node away.
+        self._filters: dict[tuple[Skipped, frozenset[str]], Filters] = {}
+        self._scorers: dict[Skipped, Scorers] = {}
+
+    def filters_but(self, skipped: Skipped) -> Filters:
+        if (found := self._filters.get(key := (skipped, self._objecting))) is None:
+            plugins = [each for each in self.framework.filter if each.name not in skipped]
+            needed = [each for each in plugins if each.name in self._objecting or each.name not in self.objections]
+            found = self._filters[key] = Filters(tuple(each.name for each in plugins), needed)
+        return found
+
+    def scorers_but(self, skipped: Skipped) -> Scorers:
+        if (found := self._scorers.get(skipped)) is None:
+            plugins = [each for each in self.framework.score if each.name not in skipped]
+            found = self._scorers[skipped] = Scorers(plugins, self.framework.weights, self._scores, self._raw_columns)
+        return found
 
     def ask_about_pod(self, pod: PodInfo, snapshot: Snapshot) -> None:
         """PreFilter and PreScore, whose answers no change to a node undoes."""
-        state, nodes, plugins = CycleState(Random()), NodeView(snapshot), self.framework.plugins
-        alike = {name for name, plugin in plugins.items() if plugin.filters_replicas_alike(pod)}
-        for plugin in [each for each in self.pre_filter if each.name in alike]:
-            result = plugin.pre_filter(state, pod)
-            if result is SKIP:
-                self.skipped_filters += (plugin.name,)
-            if result is SKIP or result is None:
-                self.pre_filter.remove(plugin)
-            else:
-                alike.remove(plugin.name)
-        self._shared_filters = [x for x in self.framework.filters_but(self.skipped_filters)[0] if x.name in alike]
-
-        alike = {name for name, plugin in plugins.items() if plugin.scores_replicas_alike(pod)}
-        skipped = [x.name for x in self.pre_score if x.name in alike and x.pre_score(state, pod, nodes) is SKIP]
-        self.pre_score = [each for each in self.pre_score if each.name not in alike]
-        self.score = [each for each in self.score if each.name not in skipped]
-        self._shared_scorers = [each for each in self.score if each.name in alike]
+        framework = self.framework
+        filters = {name for name, plugin in framework.plugins.items() if plugin.filters_replicas_alike(pod)}
+        scorers = {name for name, plugin in framework.plugins.items() if plugin.scores_replicas_alike(pod)}
+        steps = framework.steps.after_asking(pod, snapshot, filters, scorers)
+        self.steps_for_all = steps.without_idle_binders(pod)
+        filters -= {*steps.skipped_filters, *(each.name for each in steps.pre_filter)}
+        scorers -= {*steps.skipped_scorers}
+        self._shared_filters = {each: set() for each in framework.filter if each.name in filters}
+        self._shared_scorers = {each: set() for each in framework.score if each.name in scorers}
 
     def ask_about_nodes(self, pod: PodInfo, snapshot: Snapshot) -> None:
-        state, nodes = CycleState(Random()), NodeView(snapshot)
-        self.nodes_version = snapshot.nodes_version
-        self.objections = {plugin.name: objections_of(plugin, state, pod, nodes) for plugin in self._shared_filters}
-        self.scores = {}
-        for plugin in self._shared_scorers:
-            # A column is normalised among the nodes that a cycle has found, so only one number can be kept.
-            if isinstance(raw := plugin.score(state, pod, nodes), int):
-                weight = self.framework.weights[plugin.name]
-                self.scores[plugin.name] = PluginScores.of(plugin.name, weight, raw, plugin.normalize(state, pod, raw))
+        """Only the plugins that have read something which has changed since."""
+        derived, state, nodes = snapshot.derived_values, CycleState(Random()), NodeView(snapshot)
+        changed = None if self.nodes_version is None else derived.changed_since(self.nodes_version)
+        self.nodes_version = derived.version
+        for plugin, read in self._shared_filters.items():
+            if changed is None or not read.isdisjoint(changed):
+                found, self._shared_filters[plugin] = derived.with_sources(objections_of, plugin, state, pod, nodes)
+                if bool(found) != (plugin.name in self._objecting):
+                    self._objecting ^= {plugin.name}
+                self.objections[plugin.name] = found
+        for scorer, read in self._shared_scorers.items():
+            if changed is None or not read.isdisjoint(changed):
+                raw, self._shared_scorers[scorer] = derived.with_sources(scorer.score, state, pod, nodes)
+                self._keep_score(scorer, raw, state, pod)
 
-
-class Replicas:
-    """Follows the pods of one profile as they come. From the second of its kind on, a pod shares its work."""
-
-    def __init__(self, framework: Framework) -> None:
-        self.unshared = SharedWork(framework)
-        self._by_key: dict[Hashable, SharedWork | None] = {}  # None after the first pod. The oldest is dropped first.
-        self._last: tuple[PodSpec, SharedWork] | None = None
-
-    def work_for(self, pod: PodInfo, snapshot: Snapshot) -> SharedWork:
-        last = self._last
-        try:
-            work = last[1] if last is not None and last[0] == pod.pod.spec else self._look_up(pod, snapshot)
-            if work is not self.unshared and work.nodes_version != snapshot.nodes_version:
-                work.ask_about_nodes(pod, snapshot)
-        except Exception:
-            self._by_key.clear()
-            self._last = None
-            return self.unshared  # The cycle meets the fault itself, in the stage where it belongs.
-        return work
-
-    def _look_up(self, pod: PodInfo, snapshot: Snapshot) -> SharedWork:
-        if (key := placement_key(pod)) not in self._by_key:
-            if len(self._by_key) >= MAX_KEYS:
-                del self._by_key[next(iter(self._by_key))]
-            self._by_key[key] = None
-            return self.unshared
-        if (work := self._by_key[key]) is None:
-            work = self._by_key[key] = SharedWork(self.unshared.framework)
-            work.ask_about_pod(pod, snapshot)
-        self._last = pod.pod.spec, work
-        return work
+    def _keep_score(self, plugin: ScorePlugin, raw: Scores, state: CycleState, pod: PodInfo) -> None:
+        """A column is normalised among the nodes that a cycle has found, so it is kept as it was before that."""
+        name, known = plugin.name, self._scores.get(plugin.name)
+        if not isinstance(raw, int):
+            self._raw_columns[name] = raw
+            if known is not None:
+                del self._scores[name]
+                self._scorers.clear()
+        elif known is None or raw != (known.normalized if known.raw is None else known.raw):
+            normalized = plugin.normalize(state, pod, raw)
+            self._scores[name] = PluginScores.of(name, self.framework.weights[name], raw, normalized)
+            self._raw_columns.pop(name, None)
+            self._scorers.clear()
 
 
 def objections_of(plugin: FilterPlugin, state: CycleState, pod: PodInfo, view: NodeView) -> list[Objection]:
     found = []
     for nodes, rejection in plugin.filter(state, pod, view):
-        if np.count_nonzero(nodes):
+        if has_any(nodes):
             found.append(Objection(plugin.name, Reason.given(rejection.reason), rejection.unresolvable, nodes))
     return found

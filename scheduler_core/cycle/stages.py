@@ -25,7 +25,7 @@ class Stages:
         self._profiles = profiles
         self._handle = handle
         self._queue = queue
-        choice, binding = NodeChoice(profiles, handle.snapshot), Binding(profiles, handle, queue)
+        choice, binding = NodeChoice(profiles, handle), Binding(profiles, handle, queue)
         self._binding = binding
         self._methods: dict[Stage, Callable[[Attempt], Stage | None]] = {
             Stage.POP: self._pop,
@@ -46,23 +46,24 @@ class Stages:
         What follows a failure counts towards the stage that failed.
         """
         methods, timings, started = self._methods, attempt.decision.timings, perf_counter()
-        upcoming = attempt.upcoming
-        while upcoming is not None:
-            stage = attempt.stage = upcoming
-            try:
-                upcoming = methods[stage](attempt)
-            except Exception as error:
-                if stage is Stage.POP:
-                    raise  # No plugin has run, so the fault is the scheduler's own.
-                attempt.fail_with(error)
-                upcoming = None
-            if upcoming is None and attempt.waiting is None:
+        stage = attempt.upcoming
+        assert stage is not None
+        try:
+            while (upcoming := methods[stage](attempt)) is not None and whole:
+                now = perf_counter()
+                timings[stage] = now - started
+                stage, started = upcoming, now
+            attempt.stage = stage
+        except Exception as error:
+            if stage is Stage.POP:
+                raise  # No plugin has run, so the fault is the scheduler's own.
+            attempt.stage, upcoming = stage, None
+            attempt.fail_with(error)
+        if attempt.waiting is None:
+            attempt.upcoming = upcoming
+            if upcoming is None:
                 self._end(attempt)
-            now = perf_counter()
-            timings[stage], started = now - started, now
-            if attempt.waiting is not None or not whole:
-                break
-        attempt.upcoming = upcoming
+        timings[stage] = perf_counter() - started
 
     def resume(self, attempt: Attempt) -> None:
         """Goes on with an attempt whose wait is over, until it ends or waits again."""
@@ -73,10 +74,11 @@ class Stages:
             attempt.fail_with(error)
         if attempt.upcoming is None or attempt.failed:
             self._end(attempt)
-        so_far, timings[stage] = timings[stage] + perf_counter() - started, 0.0
-        if not attempt.ended:
+            timings[stage] += perf_counter() - started
+        else:
+            so_far, timings[stage] = timings[stage] + perf_counter() - started, 0.0
             self.advance(attempt, whole=True)  # After a wait at PreBind, the rest of that stage comes first.
-        timings[stage] += so_far
+            timings[stage] += so_far
 
     def _pop(self, attempt: Attempt) -> Stage | None:
         handle, nominator = self._handle, self._queue.nominator

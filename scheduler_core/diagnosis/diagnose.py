@@ -160,7 +160,7 @@ def _objections(view: SchedulerView, pod: PodInfo) -> list[Objection]:
     """Every filter's, along all rows. There are none if the pod does not get as far as the filters."""
     if (framework := view.profiles.get(pod.pod.spec.scheduler_name)) is None or not len(view.snapshot):
         return []
-    search = Search(framework, view.snapshot, CycleState(Random(), exhaustive=True), pod)
+    search = Search.of(framework, view.snapshot, CycleState(Random(), exhaustive=True), pod)
     try:
         return [] if search.pre_filter() else search.objections(None)
     except KschedError:

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
+import msgspec
+
 from scheduler_core.arrays import Ints
 from scheduler_core.cache import Cache, PodInfo, Snapshot
 from scheduler_core.durations import go_duration
@@ -27,17 +29,16 @@ T = TypeVar("T")
 Observer = Callable[[KubeObject | None, KubeObject | None], None]
 
 
-class WaitingPod:
-    def __init__(self, owner: "WaitingPods", pod: PodInfo, node: str) -> None:
-        self._owner = owner
-        self.pod = pod
-        self.node = node
-        self.since = owner.clock.now
-        self.deadlines: dict[str, float] = {}  # For each plugin that has yet to allow it.
-        self.at_permit = False  # Only there can preemption turn it away; later on, it has to be deleted.
-        self.overdue = ""  # Its plugin's own words for a timeout.
-        self.rejected_by = ""
-        self.rejection: Reason | None = None
+class WaitingPod(msgspec.Struct, eq=False):
+    _owner: "WaitingPods"
+    pod: PodInfo
+    node: str
+    since: float
+    deadlines: dict[str, float]  # For each plugin that has yet to allow it.
+    at_permit: bool = False  # Only there can preemption turn it away; later on, it has to be deleted.
+    overdue: str = ""  # Its plugin's own words for a timeout.
+    rejected_by: str = ""
+    rejection: Reason | None = None
 
     def allow(self, plugin: str) -> None:
         if self.deadlines.pop(plugin, None) is not None and not self.deadlines:
@@ -66,11 +67,16 @@ class WaitingPods:
         return self._pods.get(key)
 
     def hold(self, pod: PodInfo, node: str, seconds: Mapping[str, float]) -> WaitingPod:
-        waiting = self._pods[pod.key] = WaitingPod(self, pod, node)
+        now = self.clock.now
+        waiting = self._pods[pod.key] = WaitingPod(self, pod, node, now, {})
         for plugin, limit in seconds.items():
-            waiting.deadlines[plugin] = self.clock.now + limit
+            waiting.deadlines[plugin] = now + limit
             if limit < math.inf:
-                heapq.heappush(self._deadlines, (waiting.deadlines[plugin], next(self._order), waiting, plugin))
+                heapq.heappush(self._deadlines, (now + limit, next(self._order), waiting, plugin))
+        return waiting
+
+    def hold_until_answered(self, pod: PodInfo, node: str, plugin: str) -> WaitingPod:
+        waiting = self._pods[pod.key] = WaitingPod(self, pod, node, self.clock.now, {plugin: math.inf})
         return waiting
 
     def release(self, waiting: WaitingPod) -> None:
@@ -113,6 +119,7 @@ class Handle:
     release: Release
     snapshot: Snapshot = field(default_factory=Snapshot)  # Current only during a cycle.
     objects: ObjectStore = field(default_factory=ObjectStore)
+    objects_version: int = 0  # Rises when an object changes that is neither a pod nor a node.
     effects: list[Effect] = field(default_factory=list)
     # Pods to send to the active queue once this cycle ends, by `namespace/name`.
     to_activate: list[str] = field(default_factory=list)

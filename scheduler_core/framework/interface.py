@@ -40,7 +40,7 @@ class Plugin(Explanation, ABC):
     def filters_replicas_alike(self, pod: PodInfo) -> bool:
         """Whether the answers of `pre_filter` and `filter` may be used again for like pods.
 
-        If so, they read only what `cycle.shared_work.placement_key` holds of the pod, and `filter` also the snapshot's
+        If so, they read only what `cycle.replicas.placement_key` holds of the pod, and `filter` also the snapshot's
         categories and derived values. No verdict depends on other nodes, and no `state` is left for later.
         """
         return False
@@ -50,7 +50,19 @@ class Plugin(Explanation, ABC):
         return False
 
     def scores_replicas_alike(self, pod: PodInfo) -> bool:
-        """As `filters_replicas_alike`, for `pre_score` and `score`. One number must hold for every node there is."""
+        """As `filters_replicas_alike`, for `pre_score` and `score`. No raw score depends on other nodes of the view."""
+        return False
+
+    def prepares_replicas_alike(self, pod: PodInfo) -> bool:
+        """Whether `pre_filter` and `pre_score`, with what they leave in `state`, may stand for the next replica too.
+
+        If so, they read only the pod's spec, requests, namespace, labels and owners, objects other than pods and nodes,
+        and the snapshot's derived values and sets of pods. They do not read `nodes`, or the members of a set.
+        """
+        return False
+
+    def ignores_binding(self, pod: PodInfo) -> bool:
+        """Whether Reserve, Permit and PreBind have nothing to do for any pod with this placement key."""
         return False
 
 
@@ -91,6 +103,9 @@ class PreScorePlugin(Plugin):
 
 class ScorePlugin(Plugin):
     stays_in_range: ClassVar[bool] = False  # Whether its arithmetic rules out a bad score, so the cycle need not check.
+    # Set where a node's score depends only on the pod's requests, and on how much of these resources the node has and
+    # its pods take. The cycle then keeps the score until that changes. It must be in range without `normalize`.
+    scored_totals: frozenset[str] = frozenset()
 
     @abstractmethod
     def score(self, state: CycleState, pod: PodInfo, nodes: NodeView) -> Scores: ...

@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum
+from functools import cache
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from scheduler_core.arrays import Ints, Mask, Scores
 from scheduler_core.cache import PodInfo, Trial
@@ -15,6 +18,7 @@ MAX_SCORE = 100
 # The code of a reason that is an error: it ends the attempt, but only if a node gets as far as that filter. A plugin
 # that gives one sets this key in the cycle's state.
 FILTER_ERROR = "FilterError"
+_MOST_IN_A_TABLE = 200
 
 
 class CycleState(dict[str, Any]):
@@ -71,5 +75,17 @@ class PostFilterResult(NamedTuple):
 
 def normalized_by_max(scores: Scores, *, reverse: bool = False) -> Scores:
     highest = scores if isinstance(scores, int) else scores.item(scores.argmax())  # Quicker than max().
+    if isinstance(scores, int) or not 0 < highest <= _MOST_IN_A_TABLE or scores.item(scores.argmin()) < 0:
+        return _scaled(scores, highest, reverse)
+    return _table(highest, reverse).take(scores)
+
+
+def _scaled(scores: Scores, highest: int, reverse: bool) -> Scores:
     scaled = MAX_SCORE * scores // highest if highest else 0
     return MAX_SCORE - scaled if reverse else scaled
+
+
+@cache
+def _table(highest: int, reverse: bool) -> Ints:
+    """Raw scores are mostly small counts, and to look them up costs a third of the arithmetic."""
+    return np.asarray(_scaled(np.arange(highest + 1), highest, reverse))

@@ -12,6 +12,7 @@ from scheduler_core.framework.gangs import Gang, GangPlugin
 from scheduler_core.framework.guards import explanation_of, listener_for
 from scheduler_core.framework.handle import Handle
 from scheduler_core.framework.interface import Plugin
+from scheduler_core.framework.steps import Steps
 from scheduler_core.objects.pod import Pod
 from scheduler_core.queue import QueuedPod
 from scheduler_core.queue.hint_index import Listener
@@ -50,8 +51,13 @@ class Framework:
         if not self.bind:
             raise self._refusal("at least one bind plugin is needed")
 
-        self.filter_names = tuple(plugin.name for plugin in self.filter)
-        self._filters_but: dict[tuple[str, ...], tuple[list[interface.FilterPlugin], tuple[str, ...]]] = {}
+        self.steps = Steps(
+            [each for each in self.pre_filter if type(each).pre_filter is not interface.PreFilterPlugin.pre_filter],
+            [each for each in self.pre_score if type(each).pre_score is not interface.PreScorePlugin.pre_score],
+            self.reserve,
+            self.permit,
+            self.pre_bind,
+        )
         entries = (*profile.plugins["multiPoint"].enabled, *profile.plugins["score"].enabled)
         self.weights = {entry.name: entry.weight or 1 for entry in entries}
         self.hints = {name: plugin.hints() for name, plugin in self.plugins.items()}
@@ -61,13 +67,6 @@ class Framework:
             self.hints |= dict.fromkeys(self.extenders.filters)  # An extender has no hints, so any event may help.
         # Whether anything would choose among several feasible nodes.
         self.compares_nodes = bool(self.score or (self.extenders and self.extenders.filters))
-
-    def filters_but(self, skipped: tuple[str, ...]) -> tuple[list[interface.FilterPlugin], tuple[str, ...]]:
-        """The filters that remain, and their names."""
-        if (found := self._filters_but.get(skipped)) is None:
-            plugins = [plugin for plugin in self.filter if plugin.name not in skipped]
-            found = self._filters_but[skipped] = plugins, tuple(plugin.name for plugin in plugins)
-        return found
 
     def gang_of(self, pod: Pod) -> tuple[GangPlugin, Gang] | None:
         for plugin in self.gang_plugins:
@@ -112,6 +111,7 @@ class Profiles:
         if len(sorters) > 1:
             raise InputError(f"all profiles share one queue, but they sort it by {' and '.join(sorters)}")
         self.sort_key = sorters.popitem()[1].sort_key
+        self.gangs = [plugin.gangs for framework in self.by_name.values() for plugin in framework.gang_plugins]
         self._listeners = {
             framework.name: {
                 name: listener_for(name, framework.plugins.get(name), hints) for name, hints in framework.hints.items()

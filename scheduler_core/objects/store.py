@@ -21,44 +21,54 @@ def by_namespace(pod: Pod) -> Iterable[str]:
 
 
 class PodGroups:
-    """A grouping is worked out when it is first asked for, and kept up to date from then on."""
+    """A grouping is worked out when it is first asked for. From then on, each question first applies the changes."""
 
-    def __init__(self) -> None:
-        self.groupings: dict[Grouping, dict[str, dict[str, Pod]]] = {}
+    def __init__(self, pods: Mapping[str, Pod | None]) -> None:
+        self._pods = pods
+        self._groupings: dict[Grouping, dict[str, dict[str, Pod]]] = {}
         self._sums: dict[str, dict[Weighing, Counter[str]]] = {}
+        self._changed: dict[str, Pod | None] = {}  # Each with the version of the pod that the groups have.
 
-    def get(self, grouping: Grouping, key: str, all_pods: Iterable[Pod | None]) -> Mapping[str, Pod]:
-        if grouping not in self.groupings:
-            self.groupings[grouping] = {}
-            for pod in filter(None, all_pods):
-                self._add(grouping, pod)
-        return self.groupings[grouping].get(key, {})
+    def get(self, grouping: Grouping, key: str) -> Mapping[str, Pod]:
+        for name, old in self._changed.items():
+            self._change(name, old, self._pods.get(name))
+        self._changed.clear()
+        if grouping not in self._groupings:
+            self._groupings[grouping] = {}
+            for name, pod in self._pods.items():
+                if pod:
+                    self._add(grouping, name, pod)
+        return self._groupings[grouping].get(key, {})
 
-    def total(self, namespace: str, weigh: Weighing, all_pods: Iterable[Pod]) -> Mapping[str, int]:
-        sums, pods = self._sums.setdefault(namespace, {}), self.get(by_namespace, namespace, all_pods)
+    def total(self, namespace: str, weigh: Weighing) -> Mapping[str, int]:
+        pods, sums = self.get(by_namespace, namespace), self._sums.setdefault(namespace, {})
         if weigh not in sums:
             sums[weigh] = Counter()
             for pod in pods.values():
                 sums[weigh].update(weigh(pod))
         return sums[weigh]
 
-    def change(self, old: object, new: object) -> None:
-        if self._sums and isinstance(pod := new or old, Pod):
+    def note_change(self, name: str, old: Pod | None, new: Pod | None) -> None:
+        if self._groupings and self._changed.setdefault(name, old) is new:
+            del self._changed[name]  # As for a pod that came and went between two questions.
+
+    def _change(self, name: str, old: Pod | None, new: Pod | None) -> None:
+        if self._sums and (pod := new or old):
             for weigh, total in self._sums.get(pod.metadata.namespace, {}).items():
-                total.subtract(weigh(old) if isinstance(old, Pod) else {})
-                total.update(weigh(new) if isinstance(new, Pod) else {})
-        for grouping, groups in self.groupings.items():
-            if isinstance(old, Pod) and (keys := grouping(old)):
+                total.subtract(weigh(old) if old else {})
+                total.update(weigh(new) if new else {})
+        for grouping, groups in self._groupings.items():
+            if old and (keys := grouping(old)):
                 for key in set(keys):
-                    del groups[key][old.full_name]
+                    del groups[key][name]
                     if not groups[key]:
                         del groups[key]
-            if isinstance(new, Pod):
-                self._add(grouping, new)
+            if new:
+                self._add(grouping, name, new)
 
-    def _add(self, grouping: Grouping, pod: Pod) -> None:
+    def _add(self, grouping: Grouping, name: str, pod: Pod) -> None:
         for key in grouping(pod):
-            self.groupings[grouping].setdefault(key, {})[pod.full_name] = pod
+            self._groupings[grouping].setdefault(key, {})[name] = pod
 
 
 class ObjectStore:
@@ -67,7 +77,8 @@ class ObjectStore:
     def __init__(self, objects: Iterable[KubeObject] = ()) -> None:
         self._kinds: dict[str, dict[str, KubeObject]] = {kind: {} for kind in KINDS}
         self._derived: dict[str, dict[Callable[[Any], Any], Any]] = {}
-        self._groups = PodGroups()
+        self._pods = cast("dict[str, Pod]", self._kinds["Pod"])
+        self._groups = PodGroups(self._pods)
         for obj in objects:
             self.put(obj)
 
@@ -87,33 +98,43 @@ class ObjectStore:
         return cast("R", built[build])
 
     def pods_in(self, grouping: Grouping, key: str) -> Mapping[str, Pod]:
-        return self._groups.get(grouping, key, self.of(Pod).values())
+        return self._groups.get(grouping, key)
 
     def total_in(self, namespace: str, weigh: Weighing) -> Mapping[str, int]:
-        return self._groups.total(namespace, weigh, self.of(Pod).values())
+        return self._groups.total(namespace, weigh)
 
     def get(self, key: ObjectKey) -> KubeObject | None:
         return self._kinds[key.kind].get(_full_name(key))
 
     def put(self, obj: KubeObject) -> KubeObject | None:
         """Returns the object that it replaces."""
+        if isinstance(obj, Pod):
+            return self.put_pod(obj.full_name, obj)
         kind, name = type(obj).__name__, obj.full_name
         old = self._kinds[kind].get(name)
         self._kinds[kind][name] = obj
         self._derived.pop(kind, None)
-        if self._groups.groupings and isinstance(obj, Pod):
-            self._groups.change(old, obj)
+        return old
+
+    def put_pod(self, full_name: str, pod: Pod) -> Pod | None:
+        """As `put`, for a caller that has the name at hand."""
+        old = self._pods.get(full_name)
+        self._pods[full_name] = pod
+        self._derived.pop("Pod", None)
+        self._groups.note_change(full_name, old, pod)
         return old
 
     def remove(self, key: ObjectKey) -> KubeObject | None:
         self._derived.pop(key.kind, None)
-        old = self._kinds[key.kind].pop(_full_name(key), None)
-        self._groups.change(old, None)
+        old = self._kinds[key.kind].pop(name := _full_name(key), None)
+        if isinstance(old, Pod):
+            self._groups.note_change(name, old, None)
         return old
 
     def copy(self) -> "ObjectStore":
         twin = ObjectStore()
-        twin._kinds = {kind: dict(objects) for kind, objects in self._kinds.items()}
+        for kind, objects in self._kinds.items():
+            twin._kinds[kind].update(objects)
         return twin
 
 

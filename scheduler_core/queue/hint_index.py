@@ -70,13 +70,10 @@ class UnschedulablePods:
         self._listeners_of = listeners_of
         self._groups: dict[Listener, dict[Hashable, dict[QueuedPod, None]]] = {}
         self._indexes: dict[Listener, HintIndex] = {}
-        self._places: dict[QueuedPod, list[tuple[Listener, Hashable]]] = {}
-
-    def __len__(self) -> int:
-        return len(self._places)
+        self.places: dict[QueuedPod, list[tuple[Listener, Hashable]]] = {}
 
     def add(self, entry: QueuedPod) -> None:
-        places = self._places[entry] = [
+        places = self.places[entry] = [
             (each, each.equivalence_key(entry.pod)) for each in set(self._listeners_of(entry))
         ]
         for listener, key in places:
@@ -88,7 +85,7 @@ class UnschedulablePods:
             groups.setdefault(key, {})[entry] = None
 
     def discard(self, entry: QueuedPod) -> None:
-        for listener, key in self._places.pop(entry):
+        for listener, key in self.places.pop(entry):
             groups = self._groups[listener]
             del groups[key][entry]
             if not groups[key]:

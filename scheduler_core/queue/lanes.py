@@ -5,11 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from scheduler_core.cache import PodInfo
 from scheduler_core.cache.cache import Placement
 from scheduler_core.environment import Clock
-from scheduler_core.queue.entry import QUEUES, Lane, QueuedPod, Transition
+from scheduler_core.queue.entry import Lane, QueuedPod, Transition
 from scheduler_core.queue.heap import BackoffQueue, Heap, SortKey
 from scheduler_core.queue.hint_index import UnschedulablePods
-
-_QUEUES = frozenset(QUEUES)
 
 
 class Lanes:
@@ -21,13 +19,19 @@ class Lanes:
         unschedulable: UnschedulablePods,
     ) -> None:
         self._clock = clock
-        self._sort_key = sort_key
         self.entries: dict[str, QueuedPod] = {}
         self.members: dict[Lane, dict[str, QueuedPod]] = {lane: {} for lane in Lane if lane is not Lane.BOUND}
-        self.active = Heap()
+        self.active = Heap(sort_key)
         self.backoff = backoff
         self.unschedulable = unschedulable
         self.transitions: list[Transition] = []
+        # What else a pod is kept in, while it is in one of the queues.
+        self._queues: dict[Lane | None, Heap | BackoffQueue | UnschedulablePods] = {
+            Lane.ACTIVE: self.active,
+            Lane.BACKOFF: backoff,
+            Lane.UNSCHEDULABLE: unschedulable,
+            Lane.GATED: unschedulable,
+        }
 
     def in_order(self, lane: Lane) -> Iterator[QueuedPod]:
         ordered: dict[Lane, Iterable[QueuedPod]] = {Lane.ACTIVE: self.active, Lane.BACKOFF: self.backoff}
@@ -37,40 +41,34 @@ class Lanes:
         self, entry: QueuedPod, lane: Lane | None, cause: str, node: str = "", rejectors: tuple[str, ...] | None = None
     ) -> None:
         """`rejectors`, if given, replace the pod's. Change them only here, since pods are indexed by them."""
-        self.transitions.append(Transition(entry.pod.key, entry.lane, lane, cause, self._clock.now, node))
-        self.unlink(entry)
-        entry.cause = cause
+        key, source, members = entry.pod.key, entry.lane, self.members
+        self.transitions.append(Transition(key, source, lane, cause, self._clock.now, node))
+        if source in members:
+            del members[source][key]
+            if source in self._queues:
+                self._queues[source].discard(entry)
+        entry.lane, entry.cause = lane, cause
         if rejectors is not None:
             entry.rejectors = rejectors
-        self.link(entry, lane)
-
-    def unlink(self, entry: QueuedPod) -> None:
-        lane, key = entry.lane, entry.pod.key
-        if lane not in self.members:
-            return
-        del self.members[lane][key], self.entries[key]
-        if lane not in _QUEUES:
-            return
-        if lane is Lane.ACTIVE:
-            self.active.discard(entry)
-        elif lane is Lane.BACKOFF:
-            self.backoff.discard(entry)
+        if lane in members:
+            members[lane][key] = self.entries[key] = entry
+            if lane in self._queues:
+                self._queues[lane].add(entry)
         else:
-            self.unschedulable.discard(entry)
+            del self.entries[key]
 
-    def link(self, entry: QueuedPod, lane: Lane | None) -> None:
-        entry.lane, key = lane, entry.pod.key
-        if lane not in self.members:
-            return
-        self.members[lane][key] = self.entries[key] = entry
-        if lane not in _QUEUES:
-            return
-        if lane is Lane.ACTIVE:
-            self.active.push(entry, self._sort_key(entry))
-        elif lane is Lane.BACKOFF:
-            self.backoff.push(entry, self._sort_key(entry))
-        else:
-            self.unschedulable.add(entry)
+    def put_back(self, entry: QueuedPod, lane: Lane) -> None:
+        """After a restart, where nothing has moved."""
+        entry.lane = lane
+        self.members[lane][entry.pod.key] = self.entries[entry.pod.key] = entry
+        if lane in self._queues:
+            self._queues[lane].add(entry)
+
+    def index_again(self, entry: QueuedPod) -> None:
+        """For a pod that has changed, and with it perhaps its rank or its equivalence key."""
+        if (queue := self._queues.get(entry.lane)) is not None:
+            queue.discard(entry)
+            queue.add(entry)
 
 
 class Nominator:

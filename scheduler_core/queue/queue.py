@@ -25,6 +25,7 @@ from scheduler_core.records import Reason
 
 MAX_UNSCHEDULABLE_SECONDS = 300
 UNSCHEDULABLE_FLUSH_SECONDS = 30
+_CYCLE, _POP = Lane.CYCLE, Event.POP  # Python 3.11 is slow to look a member up.
 
 
 class QueueRules(Protocol):
@@ -53,7 +54,10 @@ class SchedulingQueue:
         self._sequence = 0
         self._in_flight: dict[str, QueuedPod] = {}
         self.lanes = Lanes(
-            clock, rules.sort_key, BackoffQueue(initial_backoff, max_backoff), UnschedulablePods(rules.listeners)
+            clock,
+            rules.sort_key,
+            BackoffQueue(initial_backoff, max_backoff, rules.sort_key),
+            UnschedulablePods(rules.listeners),
         )
         self.nominator = Nominator()
         self.newly_gated: list[tuple[QueuedPod, Reason]] = []  # With the reason, for the scheduler to record.
@@ -72,7 +76,7 @@ class SchedulingQueue:
         entry = QueuedPod.restore(pod, saved)
         self._sequence = max(self._sequence, saved.sequence)
         self.nominator.nominate(pod, pod.pod.status.nominated_node_name)
-        self.lanes.link(entry, saved.lane)
+        self.lanes.put_back(entry, saved.lane)
         if saved.lane not in QUEUES:  # The restart cut its attempt short.
             entry.attempts -= 1
             self.lanes.move(entry, Lane.ACTIVE, Event.RESTART)
@@ -86,13 +90,11 @@ class SchedulingQueue:
         if pod.key in self._in_flight:
             entry.missed += events
         elif entry.lane in (Lane.UNSCHEDULABLE, Lane.GATED):
-            self.lanes.unschedulable.discard(entry)  # Its equivalence key may have changed.
-            self.lanes.unschedulable.add(entry)
+            self.lanes.index_again(entry)
             if event := self._first_helpful(entry, events):
                 self._enqueue(entry, event.label)
-        elif events:  # A QueueSort plugin may rank it differently now.
-            self.lanes.unlink(entry)
-            self.lanes.link(entry, entry.lane)
+        elif events:
+            self.lanes.index_again(entry)
 
     def remove(self, entry: QueuedPod, lane: Lane | None, cause: str, node: str = "") -> None:
         self.done(entry)
@@ -103,9 +105,11 @@ class SchedulingQueue:
         return self.lanes.active.peek() or (self.lanes.backoff.first_rejected() if self._pops_from_backoff else None)
 
     def pop(self) -> QueuedPod | None:
-        if (entry := self.next_up()) is not None:
-            cause = Event.POP if entry.lane is Lane.ACTIVE else Event.POP_FROM_BACKOFF
-            self.lanes.move(entry, Lane.CYCLE, cause, rejectors=())
+        entry, cause = self.lanes.active.peek(), _POP
+        if entry is None:
+            entry, cause = self.next_up(), Event.POP_FROM_BACKOFF
+        if entry is not None:
+            self.lanes.move(entry, _CYCLE, cause, "", ())
             entry.attempts += 1
             self._in_flight[entry.pod.key] = entry
         return entry
@@ -129,10 +133,9 @@ class SchedulingQueue:
         else:
             self.lanes.move(entry, Lane.UNSCHEDULABLE, cause)
 
-    @property
     def has_listeners(self) -> bool:
         """Whether there is any pod that an event could help."""
-        return bool(self._in_flight or self.lanes.unschedulable)
+        return bool(self._in_flight or self.lanes.unschedulable.places)
 
     def on_event(
         self, event: ClusterEvent, sparing: QueuedPod | None = None, up_to: float = math.inf, *, in_flight: bool = True

@@ -1,12 +1,11 @@
 """Which nodes were examined, and what each filter held against them."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from scheduler_core.arrays import Ints, Mask
+from scheduler_core.arrays import Ints, Mask, has_any
 from scheduler_core.records.part import RecordPart, StoredInts, StoredMask, StoredReason
 from scheduler_core.records.reason import Reason
 
@@ -30,6 +29,13 @@ def unopposed(objections: Sequence[Objection], size: int) -> Mask:
     return ~opposed
 
 
+def counted_reasons(reported: Iterable[tuple[Objection, Mask]]) -> Counter[Reason]:
+    counts = Counter[Reason]()
+    for objection, nodes in reported:
+        counts[objection.reason] += int(np.count_nonzero(nodes))
+    return counts
+
+
 class Filtering(RecordPart):
     examined: StoredInts  # Rows, in the order of examination. The objections' masks run along this.
     objections: list[Objection]  # Of every filter, in the order in which they ran.
@@ -45,20 +51,16 @@ class Filtering(RecordPart):
 
     def reported(self) -> Iterator[tuple[Objection, Mask]]:
         """Each objection with the nodes where kube-scheduler reports it: those that no earlier plugin turned away."""
-        left = np.ones(len(self.examined), np.bool_)
-        for _, group in groupby(self.objections, key=lambda objection: objection.plugin):
-            objections = list(group)
-            for objection in objections:
-                if np.count_nonzero(nodes := objection.nodes & left):
-                    yield objection, nodes
-            if not self.all_reported:
-                left &= unopposed(objections, len(left))
+        plugin, earlier, so_far = "", None, None  # The nodes that the plugins before this one turned away, and with it.
+        for objection in self.objections:
+            if objection.plugin != plugin and not self.all_reported:
+                plugin, earlier = objection.plugin, so_far
+            if has_any(nodes := objection.nodes if earlier is None else objection.nodes & ~earlier):
+                yield objection, nodes
+            so_far = objection.nodes if so_far is None else so_far | objection.nodes
 
     def reasons(self) -> Counter[Reason]:
-        counts = Counter[Reason]()
-        for objection, nodes in self.reported():
-            counts[objection.reason] += int(np.count_nonzero(nodes))
-        return counts
+        return counted_reasons(self.reported())
 
     def resolvable(self) -> Ints:
         """The rejected rows on which preemption might help."""

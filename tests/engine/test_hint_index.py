@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from scheduler_core.plugins.node_resources import request_index
 from scheduler_core.queue import Lane
 from scheduler_core.queue.hint_index import UnschedulablePods
 from tests.support.builders import HOSTNAME, ZONE, World, node, pod
@@ -49,6 +50,7 @@ def test_the_pods_woken_are_those_whose_hints_say_so(seed, monkeypatch):
         woken.append(([entry.pod.key for entry in found], [entry.pod.key for entry in expected]))
         return found
 
+    monkeypatch.setattr(request_index, "FEW_KEYS", 0)
     monkeypatch.setattr(UnschedulablePods, "helped_by", helped_by)
     for number in range(150):
         size = (f"{rng.choice([0, rng.randrange(4200)])}m", f"{rng.choice([0, rng.randrange(6000)])}Mi")

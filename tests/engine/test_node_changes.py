@@ -5,6 +5,7 @@ import random
 import pytest
 
 from scheduler_core.cache.snapshot import MAX_CATEGORIES
+from scheduler_core.manifests import read_objects
 from scheduler_core.objects.pod import Pod
 from scheduler_core.plugins.node_rules import admitted_by, repelling
 from scheduler_core.records import decision_json
@@ -36,6 +37,34 @@ def test_after_any_changes_the_answers_are_those_of_a_new_scheduler(seed):
         assert answers(world.scheduler) == answers(fresh)
         changed = chance.sample(range(size), chance.choice([1, 1, 2, size]))
         world.apply(*(any_node(at, chance, plain=chance.random() < 0.3) for at in changed))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_nodes_and_pods_may_come_and_go_in_any_order_between_two_cycles(seed):
+    chance, scheduler = random.Random(seed), Scheduler(PROBES.scheduler.config)
+
+    def any_object():
+        name, labels = f"n{chance.randrange(5)}", {"app": chance.choice(["web", "db"])}
+        if chance.random() < 0.3:
+            return any_node(int(name[1:]), chance, plain=False)
+        return pod(
+            f"p{chance.randrange(8)}", chance.choice([None, "1"]), on=name, labels=labels, **chance.choice(RULES[7:9])
+        )
+
+    for _ in range(15):
+        for _ in range(chance.randrange(1, 12)):
+            (obj,) = read_objects([any_object()], "test").objects
+            scheduler.put(obj) if chance.random() < 0.65 else scheduler.remove(obj.key)
+        fresh = Scheduler(scheduler.config)
+        fresh.load(scheduler.view.objects)
+        assert answers(scheduler) == answers(fresh)
+
+
+def test_pods_that_no_cycle_saw_leave_nothing_behind():
+    world = World(node("a"), pod("stays", on="a"))
+    for at in range(5):
+        world.apply(pod(f"p{at}", on="a")).delete("Pod", f"p{at}")
+    assert list(world.scheduler._handle.cache.changed_pods) == ["default/stays"]
 
 
 def test_a_change_spares_what_did_not_read_it():

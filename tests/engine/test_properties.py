@@ -152,7 +152,7 @@ def answer(scheduler, probe):
 
 
 def columns(snapshot):
-    groups = (snapshot.allocatable, snapshot.free, snapshot.non_zero_requested)
+    groups = (snapshot.allocatable, snapshot.free, snapshot.extra_for_scoring)
     return {
         name: [{resource: column[row] for resource, column in group.items() if column[row]} for group in groups]
         for name, row in snapshot.row_of.items()

@@ -41,11 +41,14 @@ def sharing_nothing(kind):
     class Plain(kind):
         name = kind.name
 
-        def filters_replicas_alike(self, pod):
+        def __init__(self, args, handle):
+            super().__init__(args, handle)
+            self.scored_totals = frozenset()
+
+        def refuse(self, pod):
             return False
 
-        def scores_replicas_alike(self, pod):
-            return False
+        filters_replicas_alike = scores_replicas_alike = prepares_replicas_alike = ignores_binding = refuse
 
     return Plain
 

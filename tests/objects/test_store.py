@@ -1,8 +1,13 @@
+import random
+
 import pytest
 
 from scheduler_core.errors import InputError
 from scheduler_core.objects.kinds import KINDS, decode_object, encode_object, kind_named, to_manifest
+from scheduler_core.objects.meta import ObjectMeta
 from scheduler_core.objects.node import Node
+from scheduler_core.objects.pod import Pod, PodSpec
+from scheduler_core.objects.store import ObjectStore
 from tests.support.manifests import CLAIM_SPEC, PaperCluster, manifest, node, workload
 
 
@@ -12,6 +17,24 @@ def test_objects_survive_being_stored_and_being_printed():
     objects = list(PaperCluster(node("a"), workload("StatefulSet", volumeClaimTemplates=claims), budget).store)
     assert [decode_object(encode_object(obj)) for obj in objects] == objects
     assert list(PaperCluster(*map(to_manifest, objects)).store) == objects
+
+
+def test_groups_and_sums_follow_any_changes_between_two_questions():
+    chance, store = random.Random(1), ObjectStore()
+
+    def by_node(pod):
+        return [pod.spec.node_name]
+
+    def weigh(pod):
+        return {pod.spec.node_name: 1}
+
+    for _ in range(100):
+        for _ in range(chance.randrange(6)):
+            pod = Pod(ObjectMeta(name=chance.choice("pqr"), namespace="team"), PodSpec(node_name=chance.choice("ab")))
+            store.put(pod) if chance.random() < 0.6 else store.remove(pod.key)
+        on_a = {name: pod for name, pod in store.of(Pod).items() if pod.spec.node_name == "a"}
+        assert store.pods_in(by_node, "a") == on_a
+        assert store.total_in("team", weigh)["a"] == len(on_a)
 
 
 def test_an_update_keeps_a_node_in_its_place():

@@ -17,7 +17,10 @@ class Pace(Enum):
 
     def delay_factor(self, backlog: int) -> float:
         """The factor, from 0 to 1, by which the delays are scaled for this many active pods."""
-        if self is Pace.INSTANT:
+        if self is _INSTANT:
             return 0
         share = (FULL_DELAY_BACKLOG / max(backlog, FULL_DELAY_BACKLOG)) ** 2
         return share if share * CYCLE_SECONDS >= SHORTEST_WAIT_SECONDS else 0
+
+
+_INSTANT = Pace.INSTANT  # Python 3.11 is slow to look a member up.

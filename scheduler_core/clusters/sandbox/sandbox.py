@@ -214,14 +214,15 @@ class Sandbox(HostedCluster):
         return True
 
     def _catch_up(self) -> None:
-        self.control_plane.timers.run_due(self.now)
-        if self.controllers.unsynced and (self.pace is Pace.WATCHABLE or not self._active):
+        plane, controllers = self.control_plane, self.controllers
+        plane.timers.run_due(self._clock.now)
+        if controllers.unsynced and (not self._active or self.pace is Pace.WATCHABLE):
             self._react()
         self.scheduler.tick()
-        self.control_plane.serve()
-        while self.controllers.has_work:
-            self.controllers.work()
-            self.control_plane.serve()
+        plane.serve()
+        while controllers.has_work():
+            controllers.work()
+            plane.serve()
 
     def _next_progress(self) -> float:
         """The time of the next timer, not counting the five-minute retry of unschedulable pods."""

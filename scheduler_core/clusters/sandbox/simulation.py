@@ -14,8 +14,8 @@ from scheduler_core.objects.workloads import Job
 from scheduler_core.queue import Lane
 from scheduler_core.records import Decision
 
-# The journal is emptied this often, so that a long run does not hold every record.
-CYCLES_A_BATCH = 256
+# The journal is emptied this often, so that a long run does not hold every record, and its memory stays in the cache.
+CYCLES_A_BATCH = 32
 # A step is an attempt or a change to an object. A pod takes a handful, or some dozens among many preemptions.
 STEPS_AT_LEAST, STEPS_A_POD = 20_000, 200
 
@@ -96,8 +96,9 @@ class Run:
                 result.preempted.update(dict.fromkeys(decision.victims, decision.pod))
             if self._on_decision:
                 self._on_decision(decision)
+        bound = Lane.BOUND
         for move in journal.transitions:
-            if move.target is Lane.BOUND:
+            if move.target is bound:
                 result.placements[move.pod] = move.node
                 result.pending.pop(move.pod, None)
             elif move.target is None:

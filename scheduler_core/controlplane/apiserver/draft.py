@@ -44,7 +44,8 @@ class Draft:
         self._changes: dict[str, dict[str, KubeObject | None]] = {kind: {} for kind in KINDS}
         self._warnings: dict[str, None] = {}
         self._failed_creates: list[str] = []
-        self._groups = PodGroups()
+        self._pods = cast("dict[str, Pod | None]", self._changes["Pod"])
+        self._groups = PodGroups(self._pods)
         self._deleted: set[str] = set()  # Pods that were deleted, even if they were put again.
         self.deletions = 0
         self.refused: dict[ObjectKey, Refusal] = {}
@@ -64,15 +65,14 @@ class Draft:
         return [cast("T", obj) for obj in self._changes[kind.__name__].values() if obj is not None]
 
     def pods_in(self, grouping: Grouping, key: str) -> list[Pod]:
-        changes = cast("dict[str, Pod | None]", self._changes["Pod"])
-        unchanged = [pod for name, pod in self.store.pods_in(grouping, key).items() if name not in changes]
-        return [*unchanged, *self._groups.get(grouping, key, changes.values()).values()]
+        unchanged = [pod for name, pod in self.store.pods_in(grouping, key).items() if name not in self._pods]
+        return [*unchanged, *self._groups.get(grouping, key).values()]
 
     def total_in(self, namespace: str, weigh: Weighing, but: Container[ObjectKey] = ()) -> Counter[str]:
         """Sums over the namespace's pods in the draft. Those in `but` count as they are in the store."""
-        changes, stored = cast("dict[str, Pod | None]", self._changes["Pod"]), self.store.of(Pod)
+        stored = self.store.of(Pod)
         total = Counter(self.store.total_in(namespace, weigh))
-        put = self._groups.get(by_namespace, namespace, changes.values())
+        put = self._groups.get(by_namespace, namespace)
         deleted = (name for name in self._deleted if name.startswith(f"{namespace}/") and name not in put)
         for name in (*deleted, *(name for name, pod in put.items() if pod.key not in but)):
             total.subtract(weigh(stored[name]) if name in stored else {})
@@ -86,22 +86,23 @@ class Draft:
         yield from self.changed(kind)
 
     def put(self, obj: KubeObject) -> None:
-        changes, name = self._changes[type(obj).__name__], obj.full_name
-        if self._groups.groupings:
-            self._groups.change(changes.get(name), obj)
-        changes[name] = obj
+        name = obj.full_name
+        if isinstance(obj, Pod):
+            self._groups.note_change(name, self._pods.get(name), obj)
+        self._changes[type(obj).__name__][name] = obj
 
     def delete(self, obj: KubeObject) -> None:
-        changes = self._changes[type(obj).__name__]
-        self._groups.change(changes.get(obj.full_name), None)
-        changes[obj.full_name] = None
-        self.deletions += 1
+        name = obj.full_name
         if isinstance(obj, Pod):
-            self._deleted.add(obj.full_name)
+            self._groups.note_change(name, self._pods.get(name), None)
+            self._deleted.add(name)
+        self._changes[type(obj).__name__][name] = None
+        self.deletions += 1
 
     def undo(self, key: ObjectKey) -> None:
         name = f"{key.namespace}/{key.name}" if key.namespace else key.name
-        self._groups.change(self._changes[key.kind].pop(name, None), None)
+        if isinstance(old := self._changes[key.kind].pop(name, None), Pod):
+            self._groups.note_change(name, old, None)
 
     def warn(self, warning: str) -> None:
         self._warnings[warning] = None

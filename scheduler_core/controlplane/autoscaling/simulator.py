@@ -74,7 +74,7 @@ class Simulator:
             return nowhere
         if not size:
             return nowhere._replace(refused=False)
-        search = Search(framework, snapshot, state, info)
+        search = Search.of(framework, snapshot, state, info)
         try:
             if search.pre_filter():
                 return nowhere

@@ -86,7 +86,6 @@ class ResourceClaimController:
             if pod.spec.resource_claims:
                 self.on_pod(None, pod)
 
-    @property
     def has_work(self) -> bool:
         return bool(self._due)
 

@@ -36,14 +36,13 @@ class VolumeController:
         for obj in (*plane.objects.of(PersistentVolume).values(), *self._claims.values()):
             self.notice(None, obj)
 
-    @property
     def has_work(self) -> bool:
         return bool(self._due or self._due_volumes)
 
     def work(self) -> None:
         """Does the queued work, and any more that follows from it."""
         self._provisioner.forget_topologies()
-        while self.has_work:
+        while self.has_work():
             for name, abandoned in list(self._due_volumes.items()):
                 if volume := self._volumes.by_name.get(name):
                     self._sync_volume(volume, abandoned)
@@ -65,7 +64,7 @@ class VolumeController:
             case StorageClass():
                 self._due.update((key, None) for key, claim in self._claims.items() if not is_bound(claim))
             case Node() | StorageObject():
-                self._retry()
+                self.retry()
             case None if isinstance(old, PersistentVolume):
                 self._volumes.discard(old.full_name)
                 self._provisioner.take_back(old)
@@ -101,11 +100,12 @@ class VolumeController:
         elif volume.status != AVAILABLE:
             self._due_volumes.setdefault(volume.full_name, False)
         else:
-            self._retry()
+            self.retry()
 
-    def _retry(self) -> None:
-        self._due.update(self._stuck)
-        self._stuck.clear()
+    def retry(self) -> None:
+        if self._stuck:
+            self._due.update(self._stuck)
+            self._stuck.clear()
 
     def _sync_volume(self, volume: PersistentVolume, abandoned: bool) -> None:
         policy = volume.spec.persistent_volume_reclaim_policy
@@ -113,7 +113,7 @@ class VolumeController:
             self._plane.put(replace(volume, spec=replace(volume.spec, claim_ref=None), status=AVAILABLE))
         elif abandoned and policy == "Delete":
             self._plane.delete(volume.key)
-            self._retry()
+            self.retry()
         elif abandoned and (volume.spec.claim_ref.uid or volume.status == BOUND):
             self._plane.put(replace(volume, status=RELEASED))
 

@@ -176,7 +176,7 @@ class Verdict:
         return None
 
     def _search(self, state: CycleState | None = None) -> tuple[Search, Filtering | None]:
-        search = Search(self._lab.framework, self._lab.snapshot, _new_state() if state is None else state, self.pod)
+        search = Search.of(self._lab.framework, self._lab.snapshot, _new_state() if state is None else state, self.pod)
         return search, search.pre_filter()
 
 

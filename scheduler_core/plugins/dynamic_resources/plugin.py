@@ -218,6 +218,9 @@ class DynamicResources(
     def scores_replicas_alike(self, pod: PodInfo) -> bool:
         return self.filters_replicas_alike(pod)
 
+    def ignores_binding(self, pod: PodInfo) -> bool:
+        return self.filters_replicas_alike(pod)
+
     def reserves_in_trials(self, pod: PodInfo) -> bool:
         return True
 

@@ -81,6 +81,12 @@ class Coscheduling(QueueSortPlugin, PreFilterPlugin, PostFilterPlugin, GangPlugi
         name = pod.metadata.labels.get(COSCHEDULING_LABEL)
         return f"{pod.metadata.namespace}/{name}" if name else ""
 
+    def filters_replicas_alike(self, pod: PodInfo) -> bool:
+        return not self.gang_name(pod.pod)
+
+    def ignores_binding(self, pod: PodInfo) -> bool:
+        return not self.gang_name(pod.pod)
+
     def minimum(self, pod: Pod) -> int:
         group = self._groups.get(self.gang_name(pod))
         return group.spec.min_member if group else 0

@@ -58,6 +58,12 @@ class GangScheduling(PreEnqueuePlugin, PreFilterPlugin, GangPlugin):
             return "/".join(filter(None, (pod.metadata.namespace, ref.name, ref.pod_group, ref.pod_group_replica_key)))
         return ""
 
+    def filters_replicas_alike(self, pod: PodInfo) -> bool:
+        return not self.gang_name(pod.pod)
+
+    def ignores_binding(self, pod: PodInfo) -> bool:
+        return not self.gang_name(pod.pod)
+
     def minimum(self, pod: Pod) -> int:
         policy = self._policy(pod)
         return policy.gang.min_count if policy and policy.gang else 0

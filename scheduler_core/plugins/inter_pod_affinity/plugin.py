@@ -1,8 +1,6 @@
 """InterPodAffinity: a pod's rules about being near or apart from other pods, and their rules about it."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from functools import reduce
-from operator import or_
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +36,7 @@ UNWELCOME = Rejection(
         "too near a pod that must avoid it",
     )
 )
+_MASK = np.dtype(np.bool_)
 
 
 class PodsByDomain(NamedTuple):
@@ -97,14 +96,13 @@ class InterPodAffinity(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
 
     def filter(self, state: CycleState, pod: PodInfo, nodes: NodeView) -> Verdicts:
         rules: Rules = state[self.name]
-        rejected = None
-        if rules.near:
-            yield (rejected := _not_near(rules, nodes)), NOT_NEAR
+        verdicts = [(_not_near(rules, nodes), NOT_NEAR)] if rules.near else []
         for groups, rejection in ((rules.apart, NOT_APART), (rules.unwelcome, UNWELCOME)):
-            if groups:
-                crowded = reduce(or_, [nodes.count(*group) > 0 for group in groups])
-                yield crowded if rejected is None else crowded & ~rejected, rejection
-                rejected = crowded if rejected is None else rejected | crowded
+            if (crowded := _near_any(groups, nodes)) is not None:
+                for rejected, _ in verdicts:
+                    crowded = crowded > rejected  # A node reports only the first kind of rule that it breaks.
+                verdicts.append((crowded, rejection))
+        return verdicts
 
     def pre_score(self, state: CycleState, pod: PodInfo, nodes: NodeView) -> Skip | None:
         if (theirs := state.get("terms about the pod")) is None:
@@ -123,8 +121,8 @@ class InterPodAffinity(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
     def score(self, state: CycleState, pod: PodInfo, nodes: NodeView) -> Scores:
         weighed: list[tuple[int, PodsByDomain]] = state[f"{self.name} weights"]
         total: Ints | None = None
-        for weight, group in weighed:
-            part = nodes.count(*group) if weight == 1 else weight * nodes.count(*group)
+        for weight, (pods, domains) in weighed:
+            part = nodes.count(pods, domains) if weight == 1 else weight * nodes.count(pods, domains)
             total = part if total is None else total + part
         return 0 if total is None else total
 
@@ -136,6 +134,9 @@ class InterPodAffinity(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
             return 0
         normalized: Ints = (MAX_SCORE * ((scores - lowest) / (highest - lowest))).astype(np.int64)
         return normalized
+
+    def prepares_replicas_alike(self, pod: PodInfo) -> bool:
+        return True
 
     def equivalence_key(self, pod: PodInfo) -> Hashable:
         return pod.pod.metadata.namespace, tuple(pod.pod.metadata.labels.items()), terms_of(pod)
@@ -221,6 +222,15 @@ def _topics_awaited(pod: PodInfo) -> list[Hashable]:
 def _topics_touched(pod: PodInfo) -> list[Hashable]:
     repelled = [("term", label) for label in term_anchors(pod, Kind.ANTI_AFFINITY)]
     return [*repelled, *(("pod", label) for label in anchors_of(pod))]
+
+
+def _near_any(groups: Sequence[PodsByDomain], nodes: NodeView) -> Mask | None:
+    """None if there are no groups."""
+    near = None
+    for pods, domains in groups:
+        counted = nodes.count(pods, domains).astype(_MASK)
+        near = counted if near is None else near | counted
+    return near
 
 
 def _not_near(rules: Rules, nodes: NodeView) -> Mask:

@@ -9,6 +9,7 @@ from scheduler_core.cache import PodInfo, PodQuery, PodSet, Snapshot
 from scheduler_core.cache.pod_index import Label, anchors_of
 from scheduler_core.memo import by_identity
 from scheduler_core.objects.placement import Affinity, PodAffinityTerm
+from scheduler_core.objects.pod import PodSpec
 from scheduler_core.objects.policy import Namespace
 from scheduler_core.objects.selectors import Selector
 from scheduler_core.objects.store import ObjectStore
@@ -66,10 +67,12 @@ class _Parsed(dict[str, tuple[tuple[Term, ...], tuple[tuple[Label, Term], ...]]]
 
 
 _parsed = by_identity(_Parsed)
+_NO_AFFINITY = PodSpec().affinity  # All pods that leave the field out have this one.
 
 
 def terms_of(pod: PodInfo) -> tuple[Term, ...]:
-    return _parsed(pod.pod.spec.affinity)[pod.pod.metadata.namespace][0]
+    affinity = pod.pod.spec.affinity
+    return () if affinity is _NO_AFFINITY else _parsed(affinity)[pod.pod.metadata.namespace][0]
 
 
 def term_anchors(pod: PodInfo, *kinds: Kind) -> list[Label]:
@@ -80,14 +83,18 @@ def term_anchors(pod: PodInfo, *kinds: Kind) -> list[Label]:
 def terms_about(pod: PodInfo, snapshot: Snapshot, objects: ObjectStore) -> list[tuple[Term, PodSet]]:
     """The terms of other pods that select this one, each with the pods that hold it."""
     by_anchor: Mapping[Label, Mapping[Term, PodSet]] = snapshot.index.grouped(_anchored_terms)
-    if not by_anchor:
-        return []
-    held = [pair for anchor in anchors_of(pod) if anchor in by_anchor for pair in by_anchor[anchor].items()]
-    return [(term, holders) for term, holders in held if term.query(objects).matches(pod)]
+    found = []
+    for anchor in anchors_of(pod) if by_anchor else ():
+        if anchor in by_anchor:
+            found += [
+                (term, holders) for term, holders in by_anchor[anchor].items() if term.query(objects).matches(pod)
+            ]
+    return found
 
 
 def _anchored_terms(pod: PodInfo) -> tuple[tuple[Label, Term], ...]:
-    return _parsed(pod.pod.spec.affinity)[pod.pod.metadata.namespace][1]
+    affinity = pod.pod.spec.affinity
+    return () if affinity is _NO_AFFINITY else _parsed(affinity)[pod.pod.metadata.namespace][1]
 
 
 def _anchors(term: Term) -> set[Label]:

@@ -23,6 +23,7 @@ class NodeResourcesBalancedAllocation(PreScorePlugin, ScorePlugin):
 
     def __init__(self, args: NodeResourcesBalancedAllocationArgs, handle: Handle) -> None:
         super().__init__(args, handle)
+        self.scored_totals = frozenset(resource.name for resource in args.resources)
         self._skips_pods_without_requests = handle.release.has(Behaviour.BALANCE_SKIPS_PODS_WITHOUT_REQUESTS)
         self._scores_the_change = handle.release.has(Behaviour.BALANCE_SCORES_THE_CHANGE)
 
@@ -33,7 +34,12 @@ class NodeResourcesBalancedAllocation(PreScorePlugin, ScorePlugin):
         return SKIP if self._skips_pods_without_requests else None
 
     def score(self, state: CycleState, pod: PodInfo, nodes: NodeView) -> Scores:
-        return nodes.local_scores((self, pod.size), lambda rows: self._compute(pod, rows))
+        found = loads(self.args.resources, pod, nodes, non_zero=False)
+        after = _balances(found)
+        return _change(_balances(_before(pod, found)), after) if self._scores_the_change else after
+
+    def prepares_replicas_alike(self, pod: PodInfo) -> bool:
+        return True
 
     def arithmetic(self, score: int, tried: PodOnNode) -> str:
         found = loads_on(self.args.resources, tried, self.handle.release, non_zero=False)
@@ -41,22 +47,18 @@ class NodeResourcesBalancedAllocation(PreScorePlugin, ScorePlugin):
             return ""
         shares = [used_share(load) for load in found.values()]
         uses = listed([f"{noun_of(name)} {share:.1%}" for name, share in zip(found, shares, strict=True)])
-        after = int(np.ravel(_balances(list(found.values()), 1))[0])
+        after = int(np.ravel(_balances(list(found.values())))[0])
         if not self._scores_the_change:
             working = f"100 less their standard deviation of {np.std(shares) * MAX_SCORE:.1f}"
             return f"{uses} requested; {working} → {score}" if after == score else ""
-        before = int(np.ravel(_balances(_before(tried.pod, list(found.values())), 1))[0])
+        before = int(np.ravel(_balances(_before(tried.pod, list(found.values()))))[0])
         working = f"the balance goes from {before} to {after}; 50 + (50 + {after} - {before}) / 2"
         return f"{uses} requested; {working} → {score}" if _change(before, after) == score else ""
 
-    def _compute(self, pod: PodInfo, nodes: NodeView) -> Scores:
-        found = loads(self.args.resources, pod, nodes, non_zero=False)
-        after = _balances(found, len(nodes))
-        return _change(_balances(_before(pod, found), len(nodes)), after) if self._scores_the_change else after
-
 
 def _before(pod: PodInfo, found: Sequence[Load]) -> list[Load]:
-    return [replace(load, requested=load.requested - pod.requests.get(load.resource, 0)) for load in found]
+    frees = [load.free + pod.requests.get(load.resource, 0) for load in found]
+    return [replace(load, free=free, left=np.maximum(free, 0)) for load, free in zip(found, frees, strict=True)]
 
 
 def _change(before: Scores, after: Scores) -> Scores:
@@ -65,10 +67,14 @@ def _change(before: Scores, after: Scores) -> Scores:
     return half + (half + after - before) // 2
 
 
-def _balances(found: Sequence[Load], size: int) -> Scores:
-    shares = [np.minimum(load.requested / load.allocatable, 1.0) for load in found]
-    if all(load.present is None for load in found):
+def _balances(found: Sequence[Load]) -> Scores:
+    shares, is_uneven = [], False
+    for load in found:
+        shares.append((load.allocatable - load.left) / load.allocatable)
+        is_uneven |= load.present is not None
+    if not is_uneven:
         return _balance(shares)
+    size = len(shares[0])
     # Each node is judged on the resources that it has, so nodes that lack the same ones go together.
     has = np.array([np.broadcast_to(True if load.present is None else load.present, size) for load in found])
     scores = np.empty(size, np.int64)
@@ -83,8 +89,9 @@ def _balance(shares: Sequence[Floats]) -> Scores:
     if len(shares) < 2:
         return MAX_SCORE
     if len(shares) == 2:
-        deviation: Floats = np.abs((shares[0] - shares[1]) / 2)
-    else:
-        mean = sum(shares) / len(shares)
-        deviation = np.sqrt(sum((share - mean) ** 2 for share in shares) / len(shares))
+        # The deviation is half the difference. To halve at the end gives the same digits, with one step less.
+        doubled: Floats = 2 - np.abs(shares[0] - shares[1])
+        return (doubled * (MAX_SCORE / 2)).astype(np.int64)
+    mean = sum(shares) / len(shares)
+    deviation: Floats = np.sqrt(sum((share - mean) ** 2 for share in shares) / len(shares))
     return ((1 - deviation) * MAX_SCORE).astype(np.int64)

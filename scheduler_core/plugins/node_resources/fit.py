@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator
 
 import numpy as np
 
-from scheduler_core.arrays import Floats, Scores
+from scheduler_core.arrays import Floats, Mask, Scores, has_any
 from scheduler_core.cache import NodeView, PodInfo
 from scheduler_core.config.args import NodeResourcesFitArgs
 from scheduler_core.framework.explanation import OUT_OF_REACH, Advice, Curve, Effort, PodOnNode, Room, Situation
@@ -53,32 +53,20 @@ class NodeResourcesFit(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
 
     def __init__(self, args: NodeResourcesFitArgs, handle: Handle) -> None:
         super().__init__(args, handle)
+        self.scored_totals = frozenset(resource.name for resource in args.scoring_strategy.resources)
         self._oversized_is_unresolvable = handle.release.has(Behaviour.OVERSIZED_PODS_ARE_UNRESOLVABLE)
 
     def filter(self, state: CycleState, pod: PodInfo, nodes: NodeView) -> Verdicts:
-        for resource, request in self._checked(pod).items():
-            if (short := nodes.short_of(resource, request)) is None:
-                continue
-            reason = shortage_of(resource, request)
-            if resource != PODS:
-                if "/" in resource and resource in backed_by_devices(self.handle):
-                    short &= nodes.allocatable(resource) > 0  # The other nodes are for DynamicResources to judge.
-                elif (
-                    np.count_nonzero(short) == len(short)
-                    and 0 < (largest := int(self.handle.snapshot.allocatable[resource].max())) < request
-                ):
-                    reason = too_big(resource, request, largest)
-                if self._oversized_is_unresolvable:
-                    too_small = short & (nodes.allocatable(resource) < request)
-                    yield too_small, Rejection(reason, unresolvable=True)
-                    short &= ~too_small
-            yield short, Rejection(reason)
+        requests, verdicts = self._checked(pod), []
+        for resource in nodes.scarce(requests):
+            short = nodes.free(resource) < requests[resource]
+            if has_any(short):
+                verdicts += self._shortage(resource, requests[resource], short, nodes)
+        return verdicts
 
     def score(self, state: CycleState, pod: PodInfo, nodes: NodeView) -> Scores:
         strategy = self.args.scoring_strategy
-        return nodes.local_scores(
-            (self, pod.size), lambda rows: strategy_score(strategy, loads(strategy.resources, pod, rows, non_zero=True))
-        )
+        return strategy_score(strategy, loads(strategy.resources, pod, nodes, non_zero=True))
 
     def filters_each_node_alone(self, pod: PodInfo) -> bool:
         return backed_by_devices(self.handle).keys().isdisjoint(pod.requests)
@@ -130,6 +118,19 @@ class NodeResourcesFit(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
             Event.ASSIGNED_POD_SCALE_DOWN: _frees_what_it_needs,
             Event.POD_SCALE_DOWN: always,
         }
+
+    def _shortage(self, resource: str, request: int, short: Mask, nodes: NodeView) -> list[tuple[Mask, Rejection]]:
+        reason, snapshot = shortage_of(resource, request), nodes.snapshot
+        if resource == PODS or snapshot.least_allocatable[resource] >= request:
+            return [(short, Rejection(reason))]
+        if "/" in resource and resource in backed_by_devices(self.handle):
+            short &= nodes.allocatable(resource) > 0  # The other nodes are for DynamicResources to judge.
+        elif short.all() and 0 < (largest := int(snapshot.allocatable[resource].max())) < request:
+            reason = too_big(resource, request, largest)
+        if not self._oversized_is_unresolvable:
+            return [(short, Rejection(reason))]
+        too_small = short & (nodes.allocatable(resource) < request)
+        return [(too_small, Rejection(reason, unresolvable=True)), (short & ~too_small, Rejection(reason))]
 
     def _checked(self, pod: PodInfo) -> Amounts:
         if not (self.args.ignored_resources or self.args.ignored_resource_groups):

@@ -12,6 +12,9 @@ from scheduler_core.objects.quantity import MAX_AMOUNT
 from scheduler_core.objects.requests import Amounts
 from scheduler_core.queue.events import ClusterEvent, Event
 
+# To ask the hints about this many costs less than the arithmetic here.
+FEW_KEYS = 4
+
 
 def depends_on_other_nodes(pod: PodInfo) -> bool:
     spec = pod.pod.spec
@@ -55,9 +58,9 @@ class RequestIndex:
                 column[row] = column[size]
 
     def candidates(self, event: ClusterEvent) -> Iterable[Hashable]:
-        if event.label != Event.ASSIGNED_POD_DELETE or (node := self._cache.nodes.get(event.node)) is None:
+        size, node = len(self._keys), self._cache.nodes.get(event.node)
+        if size <= FEW_KEYS or node is None or event.label != Event.ASSIGNED_POD_DELETE:
             return self._keys
-        size = len(self._keys)
         priority, passes = self._priority[:size], self._nominee[:size] == hash(event.node)
         preempts = priority > min(self._cache.priorities, default=np.inf)
         if any_preempts := np.count_nonzero(preempts) > 0:

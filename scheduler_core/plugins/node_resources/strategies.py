@@ -16,6 +16,8 @@ from scheduler_core.objects.release_table import Behaviour
 from scheduler_core.objects.releases import Release
 
 MAX_SHAPE_SCORE = 10
+_MAX_SCORE: Ints = np.array(MAX_SCORE)  # NumPy takes a third longer with a Python number.
+_ALWAYS_SCORED = frozenset((CPU, MEMORY, EPHEMERAL_STORAGE))  # Others count only for a pod that requests them.
 
 
 class Load(msgspec.Struct, frozen=True, gc=False):
@@ -23,37 +25,51 @@ class Load(msgspec.Struct, frozen=True, gc=False):
 
     resource: str
     weight: int
-    requested: Ints
+    free: Ints  # Below zero on a node that would be overfilled.
+    left: Ints  # The same, but never below zero.
     allocatable: Ints  # 1 where the node has none, so that it can be divided by.
     present: Mask | None  # The nodes that have any. None is all of them.
+
+    @classmethod
+    def of(cls, spec: ResourceSpec, free: Ints, allocatable: Ints, present: Mask | None = None) -> "Load":
+        # After the filters, a node is rarely overfilled, and to look for one costs less than to cut.
+        left = free if free.item(free.argmin()) >= 0 else np.maximum(free, 0)
+        return cls(spec.name, spec.weight, free, left, allocatable, present)
 
 
 def loads(resources: Sequence[ResourceSpec], pod: PodInfo, nodes: NodeView, *, non_zero: bool) -> list[Load]:
     """With `non_zero`, a container that requests no CPU or memory counts as taking a little."""
-    snapshot, found = nodes.snapshot, []
-    for resource in resources:
-        name = resource.name
-        if non_zero and name in (CPU, MEMORY):
-            used = nodes.pick(snapshot.non_zero_requested[name]) + pod.scoring_requests[name]
-        elif name in (CPU, MEMORY, EPHEMERAL_STORAGE) or (name in pod.requests and name != PODS):
-            used = nodes.requested(name) + pod.requests.get(name, 0)
-        else:
-            continue
-        allocatable, present = nodes.allocatable(name), None
-        if not snapshot.every_node_has(name) and np.count_nonzero(allocatable) < len(allocatable):
-            allocatable, present = np.maximum(allocatable, 1), allocatable > 0
-        found.append(Load(name, resource.weight, used, allocatable, present))
+    # Mostly that makes no difference, and then NodeResourcesFit and BalancedAllocation need the same.
+    non_zero = non_zero and bool(nodes.snapshot.extra_for_scoring or not pod.is_scored_as_requested)
+    key = tuple(resources), pod, non_zero
+    if (found := nodes.kept.get(key)) is None:
+        found = nodes.kept[key] = []
+        for spec in resources:
+            if spec.name in _ALWAYS_SCORED or (spec.name in pod.requests and spec.name != PODS):
+                found.append(_load(spec, pod, nodes, non_zero))
     return found
 
 
+def _load(spec: ResourceSpec, pod: PodInfo, nodes: NodeView, non_zero: bool) -> Load:
+    name, snapshot = spec.name, nodes.snapshot
+    if non_zero and name in (CPU, MEMORY):
+        free = nodes.free(name) - pod.scoring_requests[name]
+        if name in snapshot.extra_for_scoring:
+            free -= nodes.pick(snapshot.extra_for_scoring[name])
+    else:
+        free = nodes.free(name) - pod.requests.get(name, 0)
+    allocatable = nodes.pick(snapshot.allocatable[name])
+    if snapshot.least_allocatable[name] > 0 or allocatable.all():
+        return Load.of(spec, free, allocatable)
+    return Load.of(spec, free, np.maximum(allocatable, 1), allocatable > 0)
+
+
 def least_allocated(load: Load) -> Ints:
-    free: Ints = np.maximum(load.allocatable - load.requested, 0)
-    return free * MAX_SCORE // load.allocatable
+    return load.left * _MAX_SCORE // load.allocatable
 
 
 def most_allocated(load: Load) -> Ints:
-    used: Ints = np.minimum(load.requested, load.allocatable)
-    return used * MAX_SCORE // load.allocatable
+    return (load.allocatable - load.left) * _MAX_SCORE // load.allocatable
 
 
 @lru_cache
@@ -83,13 +99,16 @@ def strategy_score(strategy: ScoringStrategy, loads: Sequence[Load]) -> Scores:
 
 
 def _weighted_mean(loads: Sequence[Load], score: Callable[[Load], Ints]) -> Scores:
-    total: Scores = 0
+    total: Ints | None = None
     weights: Scores = 0
     for load in loads:
-        weight: Scores = load.weight if load.present is None else load.weight * load.present
-        part = score(load) if isinstance(weight, int) and weight == 1 else score(load) * weight
-        total, weights = part if isinstance(total, int) else total + part, weights + weight
-    return total // (max(weights, 1) if isinstance(weights, int) else np.maximum(weights, 1))
+        if load.weight == 1 and load.present is None:
+            part, weights = score(load), weights + 1
+        else:
+            weight = load.weight if load.present is None else load.weight * load.present
+            part, weights = score(load) * weight, weights + weight
+        total = part if total is None else total + part
+    return 0 if total is None else total // (weights or 1 if isinstance(weights, int) else np.maximum(weights, 1))
 
 
 def loads_on(
@@ -100,11 +119,11 @@ def loads_on(
     with_sidecars = release.has(Behaviour.SCORES_ADD_UP_SIDECARS)
     for spec in resources:
         name, room = spec.name, amount(spec.name, tried.node.status.allocatable.get(spec.name, 0))
-        if room and name != PODS and (name in (CPU, MEMORY, EPHEMERAL_STORAGE) or name in pod.requests):
+        if room and name != PODS and (name in _ALWAYS_SCORED or name in pod.requests):
             used = requested([pod, *others], name)
             if non_zero and name in (CPU, MEMORY):
                 used = pod.scoring_requests[name] + sum(other.placed_requests(with_sidecars)[name] for other in others)
-            found[name] = Load(name, spec.weight, np.array([used]), np.array([room]), None)
+            found[name] = Load.of(spec, np.array([room - used]), np.array([room]))
     return found
 
 
@@ -114,14 +133,14 @@ def loads_along(resources: Sequence[ResourceSpec], tried: Sequence[PodOnNode], r
     found = []
     for spec in resources:
         column = [each.get(spec.name) for each in by_node]
-        used = np.array([load.requested[0] if load else 0 for load in column])
+        free = np.array([load.free[0] if load else 0 for load in column])
         room = np.array([load.allocatable[0] if load else 1 for load in column])
-        found.append(Load(spec.name, spec.weight, used, room, np.array([load is not None for load in column])))
+        found.append(Load.of(spec, free, room, np.array([load is not None for load in column])))
     return found
 
 
 def used_share(load: Load) -> float:
-    return min(int(load.requested[0]) / int(load.allocatable[0]), 1.0)
+    return int(load.allocatable[0] - load.left[0]) / int(load.allocatable[0])
 
 
 def strategy_curve(strategy: ScoringStrategy, recorded: int, tried: PodOnNode, release: Release) -> str | Curve:
@@ -134,7 +153,8 @@ def strategy_curve(strategy: ScoringStrategy, recorded: int, tried: PodOnNode, r
         return ""
     uses = []
     for name, load in loads.items():
-        used, room = (format_amount(name, int(column[0])) for column in (load.requested, load.allocatable))
+        columns = load.allocatable - load.free, load.allocatable
+        used, room = (format_amount(name, int(column[0])) for column in columns)
         uses.append(Use(noun_of(name), f"{used} of {room}", round(100 * used_share(load), 1), load.weight, score(load)))
     points, counted = [(0, 0), (100, MAX_SCORE)], uses
     if strategy.type == "LeastAllocated":

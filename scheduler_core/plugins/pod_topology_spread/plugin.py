@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scheduler_core.arrays import Floats, Ints, Mask, Scores
-from scheduler_core.cache import Domains, NodeView, PodInfo
+from scheduler_core.cache import Domains, NodeView, PodInfo, PodSet
 from scheduler_core.cache.pod_index import ANY_POD, Label, anchors_of
 from scheduler_core.config.args import PodTopologySpreadArgs
 from scheduler_core.framework.explanation import Advice, ClusterState, PodOnNode
@@ -37,12 +37,21 @@ UNLABELLED = Rejection(
     Reason("NoTopologyLabel", f"{TOO_SKEWED.reason} (missing required label)", "without the label to spread by"),
     unresolvable=True,
 )
+_PREFERENCES, _SCORED = "PodTopologySpread preferences", "PodTopologySpread scored nodes"
+
+
+class Spread(NamedTuple):
+    """A constraint, with the nodes and the pods that it counts."""
+
+    constraint: Constraint
+    domains: Domains
+    eligible: Domains
+    pods: PodSet
 
 
 class Preferences(NamedTuple):
-    constraints: list[Constraint]
-    keys: list[str]  # A node that lacks one of these scores 0. The system's defaults need none.
-    scored: Mask | None  # None is all the nodes.
+    spreads: list[Spread]
+    scored: Mask | None  # Along all rows: the nodes that have every key that is needed. None is all the nodes.
 
 
 class PodTopologySpread(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugin, IndexedHints):
@@ -65,62 +74,68 @@ class PodTopologySpread(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlug
     )
 
     def pre_filter(self, state: CycleState, pod: PodInfo) -> Skip | None:
-        constraints = state[self.name] = self._hard_constraints(pod)
-        return None if constraints else SKIP
+        if not (constraints := self._hard_constraints(pod)):
+            state[self.name] = []
+            return SKIP
+        spreads = self._spreads(pod, constraints, [constraint.rule.topology_key for constraint in constraints])
+        # With each, by how many pods a domain may already be ahead.
+        state[self.name] = [
+            (each, each.constraint.rule.max_skew - each.constraint.query.matches(pod)) for each in spreads
+        ]
+        return None
 
     def filter(self, state: CycleState, pod: PodInfo, nodes: NodeView) -> Verdicts:
-        constraints: list[Constraint] = state[self.name]
-        keys = [constraint.rule.topology_key for constraint in constraints]
+        spreads: list[tuple[Spread, int]] = state[self.name]
         skewed = unlabelled = None
         # A node reports only the first constraint that it breaks.
-        for constraint in constraints:
-            domains = nodes.snapshot.domains(constraint.rule.topology_key)
-            if not domains.complete:
-                unlabelled = _joined(unlabelled, ~nodes.pick(domains.inside), but=skewed)
-            eligible = eligible_domains(nodes.snapshot, pod, constraint.rule, keys)
-            allowed = constraint.rule.max_skew - constraint.query.matches(pod)
-            skewed = _joined(skewed, _too_skewed(constraint, domains, eligible, nodes, allowed), but=unlabelled)
-        if unlabelled is not None:
-            yield unlabelled, UNLABELLED
-        if skewed is not None:
-            yield skewed, TOO_SKEWED
+        for spread, allowed in spreads:
+            if not spread.domains.complete:
+                unlabelled = _joined(unlabelled, ~nodes.pick(spread.domains.inside), but=skewed)
+            if (ahead := _too_skewed(spread, nodes, allowed)) is not None:
+                skewed = _joined(skewed, ahead, but=unlabelled)
+        verdicts = [] if unlabelled is None else [(unlabelled, UNLABELLED)]
+        return verdicts if skewed is None else [*verdicts, (skewed, TOO_SKEWED)]
 
     def pre_score(self, state: CycleState, pod: PodInfo, nodes: NodeView) -> Skip | None:
         if not (constraints := constraints_of(pod, "ScheduleAnyway", self.args, self.handle.objects)):
             return SKIP
+        # A node that lacks one of the keys scores 0. The system's defaults need none.
         lenient = self.args.defaulting_type == "System" and not pod.pod.spec.topology_spread_constraints
         keys = [] if lenient else [constraint.rule.topology_key for constraint in constraints]
-        partial = [domains for domains in map(nodes.snapshot.domains, keys) if not domains.complete]
-        scored = np.logical_and.reduce([nodes.pick(domains.inside) for domains in partial]) if partial else None
-        state[f"{self.name} preferences"] = Preferences(constraints, keys, scored)
+        partial = [domains.inside for domains in map(nodes.snapshot.domains, keys) if not domains.complete]
+        scored = np.logical_and.reduce(partial) if partial else None
+        state[_PREFERENCES] = Preferences(self._spreads(pod, constraints, keys), scored)
         return None
 
     def score(self, state: CycleState, pod: PodInfo, nodes: NodeView) -> Scores:
-        constraints, keys, scored = state[f"{self.name} preferences"]
-        snapshot = nodes.snapshot
-        crowding: Floats = np.zeros(len(nodes))
-        for constraint in constraints:
-            rule, pods = constraint.rule, snapshot.index.matching(constraint.counted)
-            domains = snapshot.domains(rule.topology_key)
-            if rule.topology_key == HOSTNAME:
-                size = len(nodes) if scored is None else int(np.count_nonzero(scored))
-                term = nodes.count(pods) * math.log(size + 2) + (rule.max_skew - 1)
+        preferences: Preferences = state[_PREFERENCES]
+        scored = state[_SCORED] = None if preferences.scored is None else nodes.pick(preferences.scored)
+        crowding: Floats | None = None
+        for constraint, domains, eligible, pods in preferences.spreads:
+            if constraint.rule.topology_key == HOSTNAME:
+                counts, size = nodes.count(pods), len(nodes) if scored is None else int(np.count_nonzero(scored))
             else:
-                codes, totals = nodes.pick(domains.codes), pods.totals(eligible_domains(snapshot, pod, rule, keys))
+                codes = nodes.pick(domains.codes)
+                counts = pods.totals(eligible).take(codes)
                 size = int(np.count_nonzero(np.bincount(codes if scored is None else codes[scored])))
-                term = totals.take(codes) * math.log(size + 2) + (rule.max_skew - 1)
-            crowding += term if domains.complete else term * nodes.pick(domains.inside)
+            term = counts * math.log(size + 2) + (constraint.rule.max_skew - 1)
+            term = term if domains.complete else term * nodes.pick(domains.inside)
+            crowding = term if crowding is None else crowding + term
+        assert crowding is not None
         rounded = (crowding + 0.5).astype(np.int64)
         return rounded if scored is None else rounded * scored
 
     def normalize(self, state: CycleState, pod: PodInfo, scores: Scores) -> Scores:
         assert not isinstance(scores, int)
-        scored: Mask | None = state[f"{self.name} preferences"].scored
+        scored: Mask | None = state[_SCORED]
         if not len(counted := scores if scored is None else scores[scored]):
             return 0
         lowest, highest = counted.item(counted.argmin()), counted.item(counted.argmax())
         normalized: Scores = MAX_SCORE * (highest + lowest - scores) // highest if highest else MAX_SCORE
         return normalized if scored is None else normalized * scored
+
+    def prepares_replicas_alike(self, pod: PodInfo) -> bool:
+        return True
 
     def filters_replicas_alike(self, pod: PodInfo) -> bool:
         return not self._may_have_rule(pod, "DoNotSchedule")
@@ -173,6 +188,18 @@ class PodTopologySpread(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlug
         own: dict[str, Hint] = {Event.POD_LABEL: always, Event.POD_TOLERATION: always}
         return {**own, **dict.fromkeys(pods, self._count_changed), **dict.fromkeys(nodes, self._domain_changed)}
 
+    def _spreads(self, pod: PodInfo, constraints: list[Constraint], keys: list[str]) -> list[Spread]:
+        snapshot = self.handle.snapshot
+        return [
+            Spread(
+                each,
+                snapshot.domains(each.rule.topology_key),
+                eligible_domains(snapshot, pod, each.rule, keys),
+                snapshot.index.matching(each.counted),
+            )
+            for each in constraints
+        ]
+
     def _may_have_rule(self, pod: PodInfo, action: str) -> bool:
         rules = pod.pod.spec.topology_spread_constraints or default_rules(self.args)
         return any(rule.when_unsatisfiable == action for rule in rules)
@@ -202,16 +229,17 @@ def _joined(known: Mask | None, more: Mask, *, but: Mask | None) -> Mask:
     return more if known is None else known | more
 
 
-def _too_skewed(constraint: Constraint, domains: Domains, eligible: Domains, nodes: NodeView, allowed: int) -> Mask:
-    """The nodes whose domain is ahead of the emptiest by more pods than are allowed."""
-    index, codes = nodes.snapshot.index, nodes.pick(domains.codes)
-    totals = index.matching(constraint.counted).totals(eligible)
+def _too_skewed(spread: Spread, nodes: NodeView, allowed: int) -> Mask | None:
+    """The nodes whose domain is ahead of the emptiest by more pods than are allowed. None is no node."""
+    constraint, domains, eligible, pods = spread
+    totals = pods.totals(eligible)
     each = totals.take(eligible.populated)
     too_few_domains = len(each) < (constraint.rule.min_domains or 1)
     if not nodes.trials:
-        return (totals > allowed + (0 if too_few_domains else int(each[each.argmin()]))).take(codes)
+        limit = allowed + (0 if too_few_domains else each.item(each.argmin()))
+        return None if totals.item(totals.argmax()) <= limit else (totals > limit).take(nodes.pick(domains.codes))
     # Upstream moves the count for any matching pod that a trial adds or takes away, even one that it had not counted.
-    moved = index.matching(constraint.query)
+    moved, codes = nodes.snapshot.index.matching(constraint.query), nodes.pick(domains.codes)
     counts = totals.take(codes) + nodes.change(moved, moved.contains) * nodes.pick(eligible.inside)
     if too_few_domains:
         return counts > allowed

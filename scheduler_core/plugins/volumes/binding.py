@@ -93,6 +93,9 @@ class VolumeBinding(
     def scores_replicas_alike(self, pod: PodInfo) -> bool:
         return not pod.pod.spec.volumes
 
+    def ignores_binding(self, pod: PodInfo) -> bool:
+        return not pod.pod.spec.volumes
+
     def _has_scores(self, state: CycleState) -> bool:
         return self._scores and self.name in state and bool(state[self.name].offers)
 

@@ -114,9 +114,9 @@ class Stock(Generic[T]):
 
     def _pairs(self, snapshot: Snapshot, layout: int) -> tuple[Ints, Ints]:
         # A label that nothing has read leaves the snapshot's version as it is.
-        if layout != self._layout and snapshot.nodes_version != self._nodes_version:
+        if layout != self._layout and snapshot.derived_values.version != self._nodes_version:
             self._paired, self._pair_site, self._pair_row = 0, NO_ROWS, NO_ROWS
-            self._layout, self._nodes_version = layout, snapshot.nodes_version
+            self._layout, self._nodes_version = layout, snapshot.derived_values.version
         if rows := [rows_within(snapshot, reach) for reach in self._reaches[self._paired :]]:
             sites = np.repeat(np.arange(self._paired, len(self._reaches)), list(map(len, rows)))
             self._pair_site = np.concatenate((self._pair_site, sites))
