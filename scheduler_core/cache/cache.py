@@ -37,8 +37,8 @@ class Cache:
         self.priorities: dict[int, int] = {}  # How many of the pods have each.
         self.tree = NodeTree()
         self.generation = 0  # Rises with every change. Each node has the generation of its own last change.
-        # The snapshot empties these two. Each pod comes with the placement that the snapshot has for it.
-        self.changed_nodes: dict[str, None] = {}
+        # The snapshot empties these two. A node comes as it is now, and a pod with the placement that the snapshot has.
+        self.changed_nodes: dict[str, Node | None] = {}
         self.changed_pods: dict[str, Placement | None] = {}
 
     def put_node(self, node: Node) -> None:
@@ -134,7 +134,7 @@ class Cache:
     def _set_node(self, info: NodeInfo, node: Node | None) -> None:
         info.set_node(node)
         info.generation = self.generation = self.generation + 1
-        self.changed_nodes[info.name] = None
+        self.changed_nodes[info.name] = node
 
     def _drop_if_unused(self, info: NodeInfo) -> None:
         if info.node is None and not info.pods:

@@ -96,7 +96,11 @@ class Snapshot:
         if len(self._categories) > MAX_CATEGORIES:
             self._categories.clear()
             self.derived_values.clear()
-        if cache.changed_nodes and cache.tree.order is not self.names:
+        # Only a few nodes that keep their rows are updated one by one.
+        is_wholesale = cache.changed_nodes and (
+            cache.tree.order is not self.names or len(cache.changed_nodes) > MAX_ROW_UPDATES
+        )
+        if is_wholesale:
             renominated.update(nominations)
         for key in renominated:
             if key in self.nominated:
@@ -107,36 +111,33 @@ class Snapshot:
             if before is not None and before.node in self.row_of:
                 self._remove_pod(before.pod)
                 recount.add(before.node)
-        counted = self._copy_changed_nodes(cache) if cache.changed_nodes else None
+        if is_wholesale:
+            self._renew_nodes(cache)
+        else:
+            for name, node in cache.changed_nodes.items():
+                if node is not None:
+                    self._update_node(cache.nodes[name], node)
         for key in cache.changed_pods:
             if (now := cache.pods.get(key)) is not None and (row := self.row_of.get(now.node)) is not None:
                 self.index.change(now.pod, self.table.add(now.pod, row), row, 1)
                 recount.add(now.node)
-        cache.changed_pods.clear()
-        for name in recount if counted is None else (recount - counted) & self.row_of.keys():
+        for name in recount.difference(cache.changed_nodes) if is_wholesale else recount:
             self._copy_totals(cache.nodes[name])
+        cache.changed_nodes.clear()
+        cache.changed_pods.clear()
         if renominated:
             self._add_nominees(nominations, renominated)
 
-    def _copy_changed_nodes(self, cache: Cache) -> set[str] | None:
-        """Returns the nodes whose totals it has copied too, unless it has updated the rows one by one."""
-        renewed = []
-        for name in cache.changed_nodes:
-            if (info := cache.nodes.get(name)) is not None and info.node is not None:
-                renewed.append((info, info.node))
-        cache.changed_nodes.clear()
+    def _renew_nodes(self, cache: Cache) -> None:
+        """Copies the changed nodes whole, with their totals."""
+        renewed = [(cache.nodes[name], node) for name, node in cache.changed_nodes.items() if node is not None]
         if cache.tree.order is not self.names:
             for info, _ in renewed:
                 if info.name not in self.row_of:  # Its pods may have come before it.
                     for pod in info.pods:
                         cache.changed_pods[pod.key] = None
             self._reorder(cache.tree.order)
-        elif len(renewed) <= MAX_ROW_UPDATES:
-            for info, node in renewed:
-                self._update_node(info, node)
-            return None
         self._copy_nodes(renewed)
-        return {info.name for info, _ in renewed}
 
     def _copy_totals(self, info: NodeInfo) -> None:
         row, free, allocatable, least_free = self.row_of[info.name], self.free, info.allocatable, self.least_free

@@ -109,3 +109,8 @@ def test_a_free_volume_follows_the_label_that_it_selects():
     assert feasible(world.apply(node("b", labels={"unread": "yes"})).explain("db")) == ["a"]
     assert feasible(world.apply(node("b", labels={"rack": "one"})).explain("db")) == ["a", "b"]
     assert feasible(world.apply(node("a")).explain("db")) == ["b"]
+
+
+def test_the_only_node_may_come_and_go_unseen():
+    world = World(node("a")).delete("Node", "a").apply(pod("web")).run()
+    assert world.attempts("web")[0].message == "no nodes available to schedule pods"
