@@ -116,9 +116,8 @@ class Search:
             window = sampler.window(size, objections, wanted, len(self._snapshot.names))
             filtering = Filtering(window, _among(objections, window), self._names, wanted)
         if work.nodes_version is not None:
-            # A replica's search is mostly no longer than the recent ones, so the nodes far beyond need no verdict.
-            needed, recent = len(filtering.examined) * 8 // 5, work.nodes_to_filter * 3 // 4
-            work.nodes_to_filter = needed if needed > recent else recent
+            # A replica's search is mostly about as long as the last one's, so the nodes far beyond need no verdict.
+            work.nodes_to_filter = 2 * len(filtering.examined)
         return filtering
 
     def _sample_within(self, sampler: Sampler, rows: Ints, wanted: int) -> Filtering | None:
