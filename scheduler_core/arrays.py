@@ -13,5 +13,5 @@ NO_ROWS: Ints = np.empty(0, np.int64)
 
 
 def has_any(mask: Mask) -> bool:
-    """Several times as fast as `any` and `count_nonzero`, on masks of this size."""
+    """Several times as fast as `any` and `count_nonzero`, on masks of a few thousand nodes."""
     return 1 in mask.tobytes()

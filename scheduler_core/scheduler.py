@@ -84,9 +84,8 @@ class Scheduler:
         self.gang_trials = GangTrials(self, self._profiles, self._handle)
         self._ticked_at = -math.inf
         self._parked: dict[WaitingPod, Attempt] = {}
-        # What `_process_pending` has to do.
-        self._released, self._to_activate = self._handle.waiting.released, self._handle.to_activate
-        self._newly_gated = self._queue.newly_gated
+        # With `Handle.to_activate`, what `_process_pending` has to do.
+        self._released, self._newly_gated = self._handle.waiting.released, self._queue.newly_gated
         self._deferred: deque[Callable[[], None]] = deque()
 
     def without_cluster(self) -> "Scheduler":
@@ -306,14 +305,14 @@ class Scheduler:
 
     def _process_pending(self) -> None:
         """Between cycles: resumes the pods whose wait is over, and applies the changes that arrived meanwhile."""
-        while self._released or self._to_activate or self._newly_gated or self._deferred:
+        while self._released or self._handle.to_activate or self._newly_gated or self._deferred:
             if self._released:
                 attempt = self._parked.pop(self._released.popleft())
                 self._stages.resume(attempt)
                 self._park_or_record(attempt)
-            elif self._to_activate:
-                self._queue.activate(self._to_activate)
-                self._to_activate.clear()
+            elif self._handle.to_activate:
+                self._queue.activate(self._handle.to_activate)
+                self._handle.to_activate.clear()
             elif self._newly_gated:
                 entry, reason = self._newly_gated.pop(0)
                 attempt = self._attempt(entry.pod, entry.attempts, CycleState(self._random))

@@ -37,8 +37,8 @@ class Cache:
         self.priorities: dict[int, int] = {}  # How many of the pods have each.
         self.tree = NodeTree()
         self.generation = 0  # Rises with every change. Each node has the generation of its own last change.
-        # The snapshot empties these two. A node comes as it is now, and a pod with the placement that the snapshot has.
-        self.changed_nodes: dict[str, Node | None] = {}
+        # The snapshot empties these two. Each pod comes with the placement that the snapshot has for it, if any.
+        self.changed_nodes: dict[str, Node] = {}
         self.changed_pods: dict[str, Placement | None] = {}
 
     def put_node(self, node: Node) -> None:
@@ -49,11 +49,13 @@ class Cache:
         if info.node is None or info.node.metadata.labels != node.metadata.labels:  # The zone is slow to read.
             self.tree.put(node)
         self._set_node(info, node)
+        self.changed_nodes[name] = node
 
     def remove_node(self, name: str) -> None:
         if (info := self.nodes.get(name)) is not None and info.node is not None:
             self.tree.remove(info.node)
             self._set_node(info, None)
+            self.changed_nodes.pop(name, None)
             self._drop_if_unused(info)
 
     def assume(self, pod: PodInfo, node: str) -> None:
@@ -134,7 +136,6 @@ class Cache:
     def _set_node(self, info: NodeInfo, node: Node | None) -> None:
         info.set_node(node)
         info.generation = self.generation = self.generation + 1
-        self.changed_nodes[info.name] = node
 
     def _drop_if_unused(self, info: NodeInfo) -> None:
         if info.node is None and not info.pods:

@@ -75,12 +75,14 @@ class NodeTree:
         self._zone_of: dict[str, tuple[str, str]] = {}  # Oldest node first.
         self._zones: dict[tuple[str, str], list[str]] | None = {}  # The same by zone. None if it must be made anew.
         self._order: tuple[str, ...] | None = ()
+        self.version = 0  # Rises when a node comes, goes or changes zone.
 
     def put(self, node: Node) -> None:
         name, zone = node.metadata.name, node.zone
         if (known := self._zone_of.get(name)) == zone:
             return
         self._zone_of[name], self._order = zone, None
+        self.version += 1
         if known is None and self._zones is not None:
             self._zones.setdefault(zone, []).append(name)
         else:
@@ -89,6 +91,7 @@ class NodeTree:
     def remove(self, node: Node) -> None:
         name = node.metadata.name
         zone, self._order = self._zone_of.pop(name), None
+        self.version += 1
         if self._zones is not None and self._zones[zone][0] != name:
             self._zones[zone].remove(name)
         else:

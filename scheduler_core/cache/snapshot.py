@@ -53,6 +53,7 @@ class Snapshot:
         self.nominated: dict[str, PodInfo] = {}
         self._categories: dict[Hashable, Category[Any]] = {}
         self._images = ImageStates()
+        self._tree_version = 0
         self.derived_values = DerivedValues()
 
     def __len__(self) -> int:
@@ -97,9 +98,7 @@ class Snapshot:
             self._categories.clear()
             self.derived_values.clear()
         # Only a few nodes that keep their rows are updated one by one.
-        is_wholesale = cache.changed_nodes and (
-            cache.tree.order is not self.names or len(cache.changed_nodes) > MAX_ROW_UPDATES
-        )
+        is_wholesale = cache.tree.version != self._tree_version or len(cache.changed_nodes) > MAX_ROW_UPDATES
         if is_wholesale:
             renominated.update(nominations)
         for key in renominated:
@@ -115,13 +114,12 @@ class Snapshot:
             self._renew_nodes(cache)
         else:
             for name, node in cache.changed_nodes.items():
-                if node is not None:
-                    self._update_node(cache.nodes[name], node)
+                self._update_node(cache.nodes[name], node)
         for key in cache.changed_pods:
             if (now := cache.pods.get(key)) is not None and (row := self.row_of.get(now.node)) is not None:
                 self.index.change(now.pod, self.table.add(now.pod, row), row, 1)
                 recount.add(now.node)
-        for name in recount.difference(cache.changed_nodes) if is_wholesale else recount:
+        for name in (recount & self.row_of.keys()).difference(cache.changed_nodes) if is_wholesale else recount:
             self._copy_totals(cache.nodes[name])
         cache.changed_nodes.clear()
         cache.changed_pods.clear()
@@ -130,8 +128,9 @@ class Snapshot:
 
     def _renew_nodes(self, cache: Cache) -> None:
         """Copies the changed nodes whole, with their totals."""
-        renewed = [(cache.nodes[name], node) for name, node in cache.changed_nodes.items() if node is not None]
-        if cache.tree.order is not self.names:
+        renewed = [(cache.nodes[name], node) for name, node in cache.changed_nodes.items()]
+        if cache.tree.version != self._tree_version:
+            self._tree_version = cache.tree.version
             for info, _ in renewed:
                 if info.name not in self.row_of:  # Its pods may have come before it.
                     for pod in info.pods:

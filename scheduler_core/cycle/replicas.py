@@ -41,7 +41,7 @@ class Replicas:
         # Of the last pod: what its replicas have in common, and its work.
         self._template: object = None
         self._work = self.unshared
-        # What the steps that were prepared for it hold for: the objects and the pod index, and what was read of nodes.
+        # The steps that were prepared for it hold until one of these versions, or of these parts of the nodes, changes.
         self._versions: object = None
         self._sources: set[Hashable] = set()
 

@@ -34,13 +34,13 @@ class Scorers:
             name, weight = plugin.name, weights[plugin.name]
             if name in known:
                 known_total += weight * int(_checked(name, known[name].normalized))
-            elif plugin.scored_totals:
+            elif plugin.scored_totals():
                 self._by_totals.append((len(self._by_totals), place, name, weight))
             else:
                 self._others.append((place, name, weight, plugin))
         self._known_total: Ints = np.array(known_total)
         self._plugins_by_totals = tuple(plugins[place] for _, place, _, _ in self._by_totals)
-        self._resources = {resource for plugin in self._plugins_by_totals for resource in plugin.scored_totals}
+        self._resources = {resource for plugin in self._plugins_by_totals for resource in plugin.scored_totals()}
 
     def score(self, state: CycleState, pod: PodInfo, snapshot: Snapshot, rows: Ints) -> Scoring:
         results, total = self._results.copy(), self._known_total

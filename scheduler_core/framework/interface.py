@@ -16,6 +16,20 @@ from scheduler_core.queue import QueuedPod
 from scheduler_core.queue.events import Hint
 from scheduler_core.queue.heap import SortKey
 
+# The methods that let a cycle skip work, each with the methods that it speaks for.
+_CLAIMS = {
+    "filters_replicas_alike": ("pre_filter", "filter"),
+    "filters_each_node_alone": ("pre_filter", "filter"),
+    "scores_replicas_alike": ("pre_score", "score", "normalize"),
+    "prepares_replicas_alike": ("pre_filter", "pre_score"),
+    "scored_totals": ("score", "normalize"),
+    "ignores_binding": ("reserve", "permit", "pre_bind"),
+}
+
+
+def _first_with(kind: type, *names: str) -> type:
+    return next(each for each in kind.__mro__ if any(name in each.__dict__ for name in names))
+
 
 class Plugin(Explanation, ABC):
     """Each profile that enables a plugin has an instance of its own."""
@@ -24,6 +38,10 @@ class Plugin(Explanation, ABC):
 
     def __init_subclass__(cls) -> None:
         cls.name = cls.__dict__.get("name", cls.__name__)
+        # What a class says of its own methods does not hold for those that a subclass puts in their place.
+        for claim, methods in _CLAIMS.items():
+            if not _first_with(cls, claim, *methods).__dict__.get(claim):
+                setattr(cls, claim, getattr(Plugin, claim))
 
     def __init__(self, args: Any, handle: Handle) -> None:
         self.args = args
@@ -60,6 +78,13 @@ class Plugin(Explanation, ABC):
         and the snapshot's derived values and sets of pods. They do not read `nodes`, or the members of a set.
         """
         return False
+
+    def scored_totals(self) -> frozenset[str]:
+        """Some resources, if a node's score depends only on its amounts and totals of those, and on the pod's requests.
+
+        The cycle then keeps the score until they change. It must be in range without `normalize`.
+        """
+        return frozenset()
 
     def ignores_binding(self, pod: PodInfo) -> bool:
         """Whether Reserve, Permit and PreBind have nothing to do for any pod with this placement key."""
@@ -103,9 +128,6 @@ class PreScorePlugin(Plugin):
 
 class ScorePlugin(Plugin):
     stays_in_range: ClassVar[bool] = False  # Whether its arithmetic rules out a bad score, so the cycle need not check.
-    # Set where a node's score depends only on the pod's requests, and on how much of these resources the node has and
-    # its pods take. The cycle then keeps the score until that changes. It must be in range without `normalize`.
-    scored_totals: frozenset[str] = frozenset()
 
     @abstractmethod
     def score(self, state: CycleState, pod: PodInfo, nodes: NodeView) -> Scores: ...

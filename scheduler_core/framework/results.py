@@ -75,9 +75,13 @@ class PostFilterResult(NamedTuple):
 
 def normalized_by_max(scores: Scores, *, reverse: bool = False) -> Scores:
     highest = scores if isinstance(scores, int) else scores.item(scores.argmax())  # Quicker than max().
-    if isinstance(scores, int) or not 0 < highest <= _MOST_IN_A_TABLE or scores.item(scores.argmin()) < 0:
-        return _scaled(scores, highest, reverse)
-    return _table(highest, reverse).take(scores)
+    if not isinstance(scores, int) and 0 < highest <= _MOST_IN_A_TABLE and _are_counts(scores):
+        return _table(highest, reverse).take(scores)
+    return _scaled(scores, highest, reverse)
+
+
+def _are_counts(scores: Ints) -> bool:
+    return scores.dtype.kind == "i" and bool(scores.item(scores.argmin()) >= 0)
 
 
 def _scaled(scores: Scores, highest: int, reverse: bool) -> Scores:

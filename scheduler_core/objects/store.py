@@ -58,11 +58,14 @@ class PodGroups:
                 total.subtract(weigh(old) if old else {})
                 total.update(weigh(new) if new else {})
         for grouping, groups in self._groupings.items():
-            if old and (keys := grouping(old)):
-                for key in set(keys):
-                    del groups[key][name]
-                    if not groups[key]:
-                        del groups[key]
+            # A pod keeps its place in a group, so that the order is that of creation, as it is after a restart.
+            left = set(grouping(old)) if old else set()
+            if left and old and new and old.metadata.uid == new.metadata.uid:
+                left.difference_update(grouping(new))
+            for key in left:
+                del groups[key][name]
+                if not groups[key]:
+                    del groups[key]
             if new:
                 self._add(grouping, name, new)
 

@@ -12,7 +12,7 @@ from scheduler_core.records import decision_json
 from scheduler_core.scheduler import Scheduler
 from tests.engine.test_shared_work import RULES, any_node
 from tests.releases.situations import claim, mounting, volume, waiting_class
-from tests.support.builders import ZONE, World, feasible, manifest, node, pod
+from tests.support.builders import ZONE, World, feasible, manifest, node, pod, scores
 
 PROBES = World(
     manifest("scheduling.k8s.io/v1", "PriorityClass", "high", value=10),
@@ -60,11 +60,20 @@ def test_nodes_and_pods_may_come_and_go_in_any_order_between_two_cycles(seed):
         assert answers(scheduler) == answers(fresh)
 
 
-def test_pods_that_no_cycle_saw_leave_nothing_behind():
+def test_nodes_and_pods_that_no_cycle_saw_leave_nothing_behind():
     world = World(node("a"), pod("stays", on="a"))
     for at in range(5):
-        world.apply(pod(f"p{at}", on="a")).delete("Pod", f"p{at}")
-    assert list(world.scheduler._handle.cache.changed_pods) == ["default/stays"]
+        world.apply(node(f"n{at}"), pod(f"p{at}", on="a")).delete("Pod", f"p{at}").delete("Node", f"n{at}")
+    cache = world.scheduler._handle.cache
+    assert (list(cache.changed_nodes), list(cache.changed_pods)) == (["a"], ["default/stays"])
+
+
+def test_an_image_has_the_size_that_the_oldest_node_reports_wherever_pods_run():
+    def holding(name, size):
+        return node(name, images=[{"names": ["example.com/app:1"], "sizeBytes": size * 2**20}])
+
+    world = World(holding("a", 900), holding("b", 200), node("c"), pod("old", on="a"), pod("new"))
+    assert scores(world.explain("new"), "ImageLocality") == {"a": 59, "b": 59, "c": 0}
 
 
 def test_a_change_spares_what_did_not_read_it():

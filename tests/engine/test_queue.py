@@ -1,5 +1,6 @@
 from itertools import pairwise
 
+from scheduler_core.framework import PostBindPlugin
 from scheduler_core.queue import Event, Lane
 from tests.support.builders import World, configuration, node, pod
 
@@ -88,3 +89,13 @@ def test_on_an_empty_cluster_a_pod_waits_for_the_first_node():
     world = World(pod("web")).run()
     assert world.decisions[0].message == "no nodes available to schedule pods"
     assert world.apply(node("a")).run(3).node_of("web") == "a"
+
+
+def test_a_plugin_may_replace_the_list_of_pods_to_activate():
+    class Waking(PostBindPlugin):
+        def post_bind(self, state, pod, node):
+            self.handle.to_activate = [*self.handle.to_activate, "default/big"]
+
+    config = configuration(plugins={"postBind": {"enabled": [{"name": "Waking"}]}})
+    world = World(node("a"), pod("big", "9"), pod("web"), config=config, plugins={"Waking": Waking}).run()
+    assert (Lane.ACTIVE, "ForceActivate") in world.moves("big")

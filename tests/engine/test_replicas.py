@@ -149,6 +149,7 @@ def test_replicas_are_prepared_again_only_when_something_that_was_read_changes()
 
     class Counting(InterPodAffinity):
         name = "InterPodAffinity"
+        prepares_replicas_alike = InterPodAffinity.prepares_replicas_alike
 
         def pre_filter(self, state, pod):
             asked.append(pod.pod.metadata.name)

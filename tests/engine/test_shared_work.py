@@ -2,17 +2,20 @@
 
 import random
 
+import numpy as np
 import pytest
 
 from scheduler_core.clusters.sandbox import Sandbox
 from scheduler_core.config import load_config
+from scheduler_core.framework import Rejection, normalized_by_max
 from scheduler_core.manifests import read_objects
 from scheduler_core.objects.meta import ObjectKey
 from scheduler_core.objects.pod import Pod
 from scheduler_core.plugins import registry_for
+from scheduler_core.plugins.node_resources.fit import NodeResourcesFit
 from scheduler_core.plugins.taint_toleration.plugin import TaintToleration
 from scheduler_core.records import decision_json
-from tests.support.builders import HOSTNAME, ZONE, World, configuration, manifest, node, pod
+from tests.support.builders import HOSTNAME, ZONE, World, configuration, manifest, node, pod, scores
 
 WEB = {"labelSelector": {"matchLabels": {"app": "web"}}, "topologyKey": HOSTNAME}
 FAST = {"matchExpressions": [{"key": "disk", "operator": "In", "values": ["ssd"]}]}
@@ -41,9 +44,8 @@ def sharing_nothing(kind):
     class Plain(kind):
         name = kind.name
 
-        def __init__(self, args, handle):
-            super().__init__(args, handle)
-            self.scored_totals = frozenset()
+        def scored_totals(self):
+            return frozenset()
 
         def refuse(self, pod):
             return False
@@ -198,6 +200,7 @@ def test_a_plugin_is_asked_once_for_a_run_of_replicas_and_again_when_a_node_chan
 
     class Counting(TaintToleration):
         name = "TaintToleration"
+        filters_replicas_alike = TaintToleration.filters_replicas_alike
 
         def filter(self, state, pod, nodes):
             asked.append(pod.pod.metadata.name)
@@ -211,3 +214,31 @@ def test_a_plugin_is_asked_once_for_a_run_of_replicas_and_again_when_a_node_chan
             sandbox.apply(read_objects([changes[at]], "test"))
         sandbox.step_cycle()
     assert asked == ["p0", "p1", "p5"]
+
+
+def test_a_subclass_that_replaces_a_step_is_asked_about_every_pod():
+    class ByName(NodeResourcesFit):
+        name = "NodeResourcesFit"
+
+        def normalize(self, state, pod, scores):
+            return np.full(len(scores), int(pod.key[-1]))
+
+    class NotTheLast(TaintToleration):
+        name = "TaintToleration"
+
+        def filter(self, state, pod, nodes):
+            yield np.full(len(nodes), pod.key == "default/p4"), Rejection("node(s) were not for it")
+
+    plugins = {each.name: each for each in (ByName, NotTheLast)}
+    *placed, last = World(node("a"), node("b"), *(pod(f"p{at}") for at in range(5)), plugins=plugins).run().decisions
+    assert [scores(each, "NodeResourcesFit")["a"] for each in placed] == [0, 1, 2, 3]
+    assert last.outcome == "unschedulable"
+
+
+@pytest.mark.parametrize(
+    ("raw", "expected"),
+    [([0, 1, 3], [0, 33, 100]), ([0.0, 1.0, 3.0], [0, 33, 100]), ([-3, 3], [-100, 100]), ([500, 1500], [33, 100])],
+)
+def test_any_raw_scores_are_normalised_by_the_same_arithmetic(raw, expected):
+    assert normalized_by_max(np.array(raw)).tolist() == expected
+    assert normalized_by_max(np.array(raw), reverse=True).tolist() == [100 - score for score in expected]

@@ -7,7 +7,7 @@ from scheduler_core.objects.kinds import KINDS, decode_object, encode_object, ki
 from scheduler_core.objects.meta import ObjectMeta
 from scheduler_core.objects.node import Node
 from scheduler_core.objects.pod import Pod, PodSpec
-from scheduler_core.objects.store import ObjectStore
+from scheduler_core.objects.store import ObjectStore, by_namespace
 from tests.support.manifests import CLAIM_SPEC, PaperCluster, manifest, node, workload
 
 
@@ -35,6 +35,14 @@ def test_groups_and_sums_follow_any_changes_between_two_questions():
         on_a = {name: pod for name, pod in store.of(Pod).items() if pod.spec.node_name == "a"}
         assert store.pods_in(by_node, "a") == on_a
         assert store.total_in("team", weigh)["a"] == len(on_a)
+
+
+def test_an_update_keeps_a_pod_in_its_place_in_a_group():
+    first, second = (Pod(ObjectMeta(name=name, namespace="team")) for name in "ab")
+    store = ObjectStore([first, second])
+    assert list(store.pods_in(by_namespace, "team")) == ["team/a", "team/b"]
+    store.put(Pod(first.metadata, PodSpec(node_name="n")))
+    assert list(store.pods_in(by_namespace, "team")) == ["team/a", "team/b"]
 
 
 def test_an_update_keeps_a_node_in_its_place():

@@ -14,7 +14,7 @@ from scheduler_core.objects.workloads import Job
 from scheduler_core.queue import Lane
 from scheduler_core.records import Decision
 
-# The journal is emptied this often, so that a long run does not hold every record, and its memory stays in the cache.
+# The journal is emptied this often, so that a long run does not hold every record, and reuses their memory.
 CYCLES_A_BATCH = 32
 # A step is an attempt or a change to an object. A pod takes a handful, or some dozens among many preemptions.
 STEPS_AT_LEAST, STEPS_A_POD = 20_000, 200

@@ -92,10 +92,10 @@ class AutoscalerController:
         self._lifecycle.uncordon(name)
 
     def _scan(self) -> None:
-        waiting = [entry.pod.pod for entry in self._scheduler.view.entries.values()]
+        waiting = [entry.pod.pod for _, entry in sorted(self._scheduler.view.entries.items())]
         waiting = [pod for each in waiting if (pod := self._plane.current(each)) and _needs_a_node(pod)]
         if waiting and self.grows:
-            self.launch(self.scale_up().plan(sorted(waiting, key=lambda pod: pod.full_name)))
+            self.launch(self.scale_up().plan(waiting))
         if self.shrinks:
             self._scale_down(waiting)
 

@@ -215,9 +215,6 @@ class DynamicResources(
         may_need_devices = self._backs_resources and any("/" in resource for resource in pod.requests)
         return not (pod.pod.spec.resource_claims or may_need_devices)
 
-    def scores_replicas_alike(self, pod: PodInfo) -> bool:
-        return self.filters_replicas_alike(pod)
-
     def ignores_binding(self, pod: PodInfo) -> bool:
         return self.filters_replicas_alike(pod)
 
@@ -323,6 +320,9 @@ class ScoringDynamicResources(DynamicResources, framework.PreScorePlugin, framew
 
     def normalize(self, state: CycleState, pod: PodInfo, scores: Scores) -> Scores:
         return normalized_by_max(scores)
+
+    def scores_replicas_alike(self, pod: PodInfo) -> bool:
+        return self.filters_replicas_alike(pod)
 
 
 def _reason_for(failure: Failure, plan: Plan, state: CycleState) -> Reason:

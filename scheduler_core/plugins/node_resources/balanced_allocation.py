@@ -23,7 +23,6 @@ class NodeResourcesBalancedAllocation(PreScorePlugin, ScorePlugin):
 
     def __init__(self, args: NodeResourcesBalancedAllocationArgs, handle: Handle) -> None:
         super().__init__(args, handle)
-        self.scored_totals = frozenset(resource.name for resource in args.resources)
         self._skips_pods_without_requests = handle.release.has(Behaviour.BALANCE_SKIPS_PODS_WITHOUT_REQUESTS)
         self._scores_the_change = handle.release.has(Behaviour.BALANCE_SCORES_THE_CHANGE)
 
@@ -37,6 +36,9 @@ class NodeResourcesBalancedAllocation(PreScorePlugin, ScorePlugin):
         found = loads(self.args.resources, pod, nodes, non_zero=False)
         after = _balances(found)
         return _change(_balances(_before(pod, found)), after) if self._scores_the_change else after
+
+    def scored_totals(self) -> frozenset[str]:
+        return frozenset(resource.name for resource in self.args.resources)
 
     def prepares_replicas_alike(self, pod: PodInfo) -> bool:
         return True

@@ -53,7 +53,6 @@ class NodeResourcesFit(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
 
     def __init__(self, args: NodeResourcesFitArgs, handle: Handle) -> None:
         super().__init__(args, handle)
-        self.scored_totals = frozenset(resource.name for resource in args.scoring_strategy.resources)
         self._oversized_is_unresolvable = handle.release.has(Behaviour.OVERSIZED_PODS_ARE_UNRESOLVABLE)
 
     def filter(self, state: CycleState, pod: PodInfo, nodes: NodeView) -> Verdicts:
@@ -67,6 +66,9 @@ class NodeResourcesFit(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
     def score(self, state: CycleState, pod: PodInfo, nodes: NodeView) -> Scores:
         strategy = self.args.scoring_strategy
         return strategy_score(strategy, loads(strategy.resources, pod, nodes, non_zero=True))
+
+    def scored_totals(self) -> frozenset[str]:
+        return frozenset(resource.name for resource in self.args.scoring_strategy.resources)
 
     def filters_each_node_alone(self, pod: PodInfo) -> bool:
         return backed_by_devices(self.handle).keys().isdisjoint(pod.requests)
