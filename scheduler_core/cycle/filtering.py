@@ -1,5 +1,6 @@
 """PreFilter and Filter: which nodes can take the pod. In a large cluster the search ends early."""
 
+import msgspec
 import numpy as np
 from msgspec.structs import replace
 
@@ -7,7 +8,7 @@ from scheduler_core.arrays import Ints, Mask, has_any
 from scheduler_core.cache import NodeView, PodInfo, Snapshot, Trial
 from scheduler_core.cache.view import rival_nominees
 from scheduler_core.cycle.sampler import Sampler, feasible_nodes_wanted
-from scheduler_core.cycle.shared_work import SharedWork, objections_of
+from scheduler_core.cycle.shared_work import Filters, SharedWork, objections_of
 from scheduler_core.framework import SKIP, CycleState, Rejection
 from scheduler_core.framework.runtime import Framework
 from scheduler_core.objects.release_table import Behaviour
@@ -19,15 +20,15 @@ _NONE_NAMED = Reason("NoneNamed", "node(s) didn't satisfy plugin {plugins}")
 _NONE_IN_COMMON = Reason("NoneInCommon", "node(s) didn't satisfy plugin(s) [{plugins}] simultaneously")
 
 
-class Search:
-    def __init__(self, work: SharedWork, snapshot: Snapshot, state: CycleState, pod: PodInfo) -> None:
-        self.work = work
-        self.feasible: Ints | None = None  # The rows that `filter` found, where it had to list them anyway.
-        self._snapshot = snapshot
-        self._state = state
-        self._pod = pod
-        self._narrowers: dict[str, frozenset[str]] = {}
-        self._rival_nominees: Ints | None = None
+class Search(msgspec.Struct, eq=False):
+    work: SharedWork
+    _snapshot: Snapshot
+    _state: CycleState
+    _pod: PodInfo
+    feasible: Ints | None = None  # The rows that `filter` found, where it had to list them anyway.
+    _filters: Filters = Filters((), [])
+    _narrowers: dict[str, frozenset[str]] = {}
+    _rival_nominees: Ints | None = None
 
     @classmethod
     def of(cls, framework: Framework, snapshot: Snapshot, state: CycleState, pod: PodInfo) -> "Search":
@@ -54,7 +55,7 @@ class Search:
                 refusal = self._refused(plugin.name, result)
                 if result.unresolvable:
                     break
-        self._names, self._filters = self.work.filters_but(skipped)
+        self._filters = self.work.filters_but(skipped)
         return refusal
 
     def filter(self, sampler: Sampler, nominated_node: str) -> Filtering:
@@ -62,13 +63,13 @@ class Search:
         if nominated_node and nominated_node in snapshot.row_of and not exhaustive:
             row = np.array([snapshot.row_of[nominated_node]])
             if not self.objections(row):
-                return Filtering(row, [], self._names, wanted=1, nominated_node_fits=True)
+                return Filtering(row, [], self._filters.names, wanted=1, nominated_node_fits=True)
 
         framework, rows = self.work.framework, self._narrowed_rows() if self._narrowers else None
         size = len(snapshot.names if rows is None else rows)
         if exhaustive:
             everywhere = np.arange(size)
-            filtering = Filtering(everywhere, _among(self.objections(rows), everywhere), self._names, size)
+            filtering = Filtering(everywhere, _among(self.objections(rows), everywhere), self._filters.names, size)
         else:
             percentage = framework.profile.percentage_of_nodes_to_score
             wanted = feasible_nodes_wanted(size, percentage) if framework.compares_nodes else 1
@@ -79,7 +80,9 @@ class Search:
     def replicas_key(self) -> object:
         """For `FitFailure`."""
         shared = self.work.objections
-        if shared and all(each.name in shared or each.filters_each_node_alone(self._pod) for each in self._filters):
+        if shared and all(
+            each.name in shared or each.filters_each_node_alone(self._pod) for each in self._filters.plugins
+        ):
             return self.work, self._snapshot.table.epoch, self._pod.size, self._pod.priority
         return None
 
@@ -105,7 +108,7 @@ class Search:
         standing = [replace(each, nodes=each.nodes & ~overruled) for each in objections]
         standing += [replace(each, nodes=each.nodes & overruled, with_nominated=True) for each in crowded]
         standing = [each for each in standing if has_any(each.nodes)]
-        return sorted(standing, key=lambda objection: self._names.index(objection.plugin))
+        return sorted(standing, key=lambda objection: self._filters.names.index(objection.plugin))
 
     def _sample(self, sampler: Sampler, rows: Ints | None, size: int, wanted: int) -> Filtering:
         work, filtering = self.work, None
@@ -114,7 +117,7 @@ class Search:
         if filtering is None:
             objections = self.objections(rows)
             window = sampler.window(size, objections, wanted, len(self._snapshot.names))
-            filtering = Filtering(window, _among(objections, window), self._names, wanted)
+            filtering = Filtering(window, _among(objections, window), self._filters.names, wanted)
         if work.nodes_version is not None:
             # A replica's search is mostly about as long as the last one's, so the nodes far beyond need no verdict.
             work.nodes_to_filter = 2 * len(filtering.examined)
@@ -132,11 +135,11 @@ class Search:
         else:
             examined = self.feasible = rows[:wanted]
         sampler.move_on(len(examined), len(self._snapshot.names))
-        return Filtering(examined, objections, self._names, wanted)
+        return Filtering(examined, objections, self._filters.names, wanted)
 
     def _run(self, view: NodeView) -> list[Objection]:
         found, shared = [], self.work.objections
-        for plugin in self._filters:
+        for plugin in self._filters.plugins:
             if (known := shared.get(plugin.name)) is None:
                 found += objections_of(plugin, self._state, self._pod, view)
             else:

@@ -5,7 +5,8 @@ The other plugins run in every cycle, and the record is the same.
 """
 
 from collections.abc import Hashable
-from typing import NamedTuple
+
+import msgspec
 
 from scheduler_core.arrays import Ints, Scores, has_any
 from scheduler_core.cache import NodeView, PodInfo, Snapshot
@@ -18,7 +19,7 @@ from scheduler_core.records import Objection, PluginScores, Reason
 Skipped = tuple[str, ...]
 
 
-class Filters(NamedTuple):
+class Filters(msgspec.Struct, frozen=True):
     names: tuple[str, ...]  # Of all that are not skipped.
     plugins: list[FilterPlugin]  # Without those that are known to pass every node.
 
