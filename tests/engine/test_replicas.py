@@ -6,7 +6,8 @@ import pytest
 
 from scheduler_core.manifests import read_objects
 from scheduler_core.objects.pod import Pod
-from scheduler_core.plugins.inter_pod_affinity.plugin import InterPodAffinity
+from scheduler_core.plugins.inter_pod_affinity.plugin import NOT_APART, UNWELCOME, InterPodAffinity
+from scheduler_core.records import decision_json
 from tests.engine.test_shared_work import PLAIN, PREFERRED, REQUIRED, SPREAD, TAINTS, WEB, whole_record
 from tests.support.builders import ZONE, World, configuration, manifest, node, pod
 
@@ -165,3 +166,13 @@ def test_replicas_are_prepared_again_only_when_something_that_was_read_changes()
             world.apply(changes[at])
         world.sandbox.step_cycle()
     assert asked == ["p0", "p1", "p7"]
+
+
+def test_the_same_anti_affinity_in_other_pods_counts_where_the_own_rule_does_not():
+    by_zone = {"affinity": {"podAntiAffinity": {REQUIRED: [WEB | {"topologyKey": ZONE}]}}}
+    others = web("replica", on="a", **RULES[1]), pod("stranger", on="b", **RULES[1]), web("zonal", on="c", **by_zone)
+    nodes = [node(name, zone=zone) for name, zone in zip("abcde", "11223", strict=True)]
+    rejected = decision_json(World(*nodes, *others, web("new", **RULES[1])).explain("new"))["rejected"]
+    own, theirs = str(NOT_APART.reason), str(UNWELCOME.reason)
+    reasons = {name: [each["reason"] for each in found] for name, found in rejected.items()}
+    assert reasons == {"a": [own], "b": [theirs], "c": [own], "d": [theirs]}

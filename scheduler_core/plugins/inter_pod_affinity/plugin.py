@@ -89,8 +89,13 @@ class InterPodAffinity(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
                 PodsByDomain(snapshot.index.matching(query), snapshot.domains(term.topology_key)) for term in required
             ]
             may_be_first = query.matches(pod)
-        apart = [self._by_domain(term) for term in terms if term.kind is Kind.ANTI_AFFINITY]
-        unwelcome = [self._by_domain(term, holders) for term, holders in theirs if term.kind is Kind.ANTI_AFFINITY]
+        avoiding = [term for term in terms if term.kind is Kind.ANTI_AFFINITY]
+        apart = [self._by_domain(term) for term in avoiding]
+        unwelcome = [
+            self._by_domain(term, holders)
+            for term, holders in theirs
+            if term.kind is Kind.ANTI_AFFINITY and not _is_implied(term, avoiding)
+        ]
         state[self.name] = Rules(near, may_be_first, apart, unwelcome)
         return None if near or apart or unwelcome else SKIP
 
@@ -222,6 +227,14 @@ def _topics_awaited(pod: PodInfo) -> list[Hashable]:
 def _topics_touched(pod: PodInfo) -> list[Hashable]:
     repelled = [("term", label) for label in term_anchors(pod, Kind.ANTI_AFFINITY)]
     return [*repelled, *(("pod", label) for label in anchors_of(pod))]
+
+
+def _is_implied(theirs: Term, own: Sequence[Term]) -> bool:
+    """As among replicas that avoid each other: wherever a holder of their term runs, the pod's own rules say no."""
+    return theirs.avoids_its_holder and any(
+        (term.topology_key, term.named, term.namespace_selector) == (theirs.topology_key, theirs.named, None)
+        for term in own
+    )
 
 
 def _near_any(groups: Sequence[PodsByDomain], nodes: NodeView) -> Mask | None:

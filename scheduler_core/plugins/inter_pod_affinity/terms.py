@@ -1,9 +1,10 @@
 """Pod affinity terms, parsed, and the index of those that running pods hold."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
 
 import msgspec
+from msgspec.structs import replace
 
 from scheduler_core.cache import PodInfo, PodQuery, PodSet, Snapshot
 from scheduler_core.cache.pod_index import Label, anchors_of
@@ -28,6 +29,7 @@ class Term(msgspec.Struct, frozen=True, cache_hash=True):
     named: PodQuery  # The pods that it selects in the namespaces that it names.
     namespace_selector: Selector | None
     position: int  # Among its pod's terms, so that two equal ones both count.
+    avoids_its_holder: bool = False  # Set in `terms_about` for anti-affinity that selects the pods which hold it.
 
     def query(self, objects: ObjectStore) -> PodQuery:
         if self.namespace_selector is None:
@@ -47,7 +49,11 @@ class _NamespacesBySelector(dict[Selector, frozenset[str]]):
         return names
 
 
-class _Parsed(dict[str, tuple[tuple[Term, ...], tuple[tuple[Label, Term], ...]]]):
+# A term under one of its anchors, and what stands for it if it selects its holder.
+_Anchored = tuple[Label, Term, Term | None]
+
+
+class _Parsed(dict[str, tuple[tuple[Term, ...], tuple[_Anchored, ...]]]):
     """By the namespace of the pod, which a term that names none stands for: the terms, and each under its anchors."""
 
     def __init__(self, affinity: Affinity) -> None:
@@ -59,9 +65,9 @@ class _Parsed(dict[str, tuple[tuple[Term, ...], tuple[tuple[Label, Term], ...]]]
             *((Kind.PREFERENCE, -term.weight, term.pod_affinity_term) for term in apart.preferred),
         ]
 
-    def __missing__(self, namespace: str) -> tuple[tuple[Term, ...], tuple[tuple[Label, Term], ...]]:
+    def __missing__(self, namespace: str) -> tuple[tuple[Term, ...], tuple[_Anchored, ...]]:
         terms = tuple(_parse(*written, namespace, position) for position, written in enumerate(self._written))
-        anchored = tuple((anchor, term) for term in terms for anchor in _anchors(term))
+        anchored = tuple((anchor, term, _avoiding_its_holder(term)) for term in terms for anchor in _anchors(term))
         self[namespace] = terms, anchored
         return terms, anchored
 
@@ -77,12 +83,12 @@ def terms_of(pod: PodInfo) -> tuple[Term, ...]:
 
 def term_anchors(pod: PodInfo, *kinds: Kind) -> list[Label]:
     """Each pod that a term of these kinds selects has one of these among its `anchors_of`."""
-    return [anchor for anchor, term in _anchored_terms(pod) if term.kind in kinds]
+    return [anchor for anchor, term in _held_terms(pod) if term.kind in kinds]
 
 
 def terms_about(pod: PodInfo, snapshot: Snapshot, objects: ObjectStore) -> list[tuple[Term, PodSet]]:
-    """The terms of other pods that select this one, each with the pods that hold it."""
-    by_anchor: Mapping[Label, Mapping[Term, PodSet]] = snapshot.index.grouped(_anchored_terms)
+    """The terms of other pods that select this one, each with the pods that hold it. A term may come twice."""
+    by_anchor: Mapping[Label, Mapping[Term, PodSet]] = snapshot.index.grouped(_held_terms)
     found = []
     for anchor in anchors_of(pod) if by_anchor else ():
         if anchor in by_anchor:
@@ -92,9 +98,19 @@ def terms_about(pod: PodInfo, snapshot: Snapshot, objects: ObjectStore) -> list[
     return found
 
 
-def _anchored_terms(pod: PodInfo) -> tuple[tuple[Label, Term], ...]:
-    affinity = pod.pod.spec.affinity
-    return () if affinity is _NO_AFFINITY else _parsed(affinity)[pod.pod.metadata.namespace][1]
+def _held_terms(pod: PodInfo) -> Sequence[tuple[Label, Term]]:
+    if pod.pod.spec.affinity is _NO_AFFINITY:
+        return ()
+    held = []
+    for anchor, term, if_selected in _parsed(pod.pod.spec.affinity)[pod.pod.metadata.namespace][1]:
+        held.append((anchor, if_selected if if_selected is not None and term.named.matches(pod) else term))
+    return held
+
+
+def _avoiding_its_holder(term: Term) -> Term | None:
+    """None where that would depend on the labels of namespaces, and not on the pod alone."""
+    is_fixed = term.kind is Kind.ANTI_AFFINITY and term.namespace_selector is None
+    return replace(term, avoids_its_holder=True) if is_fixed else None
 
 
 def _anchors(term: Term) -> set[Label]:
