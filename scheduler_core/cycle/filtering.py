@@ -112,7 +112,7 @@ class Search(msgspec.Struct, eq=False):
 
     def _sample(self, sampler: Sampler, rows: Ints | None, size: int, wanted: int) -> Filtering:
         work, filtering = self.work, None
-        if rows is None and wanted < work.nodes_to_filter < size // 2:
+        if rows is None and wanted < work.nodes_to_filter < size:
             filtering = self._sample_within(sampler, sampler.ahead(size, work.nodes_to_filter), wanted)
         if filtering is None:
             objections = self.objections(rows)
