@@ -50,7 +50,7 @@ class Attempt:
         # What one stage leaves for the later ones.
         self.search: Search | None = None
         self.feasible = NO_ROWS
-        self.node = ""  # The one that was chosen.
+        self.node = ""  # The one that Reserve took from the decision.
         self.is_assumed = False
         self.pre_bound = 0  # How many PreBind plugins have run.
         self.waits_for = ""  # The PreBind or Bind plugin.

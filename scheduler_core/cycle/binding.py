@@ -24,7 +24,8 @@ class Binding:
         self._queue = queue
 
     def reserve(self, attempt: Attempt) -> Stage | None:
-        pod, node = attempt.pod, attempt.node
+        pod = attempt.pod
+        node = attempt.node = attempt.decision.selected or ""
         self._cache.assume(pod, node)
         self._queue.nominator.clear(pod.key)
         attempt.is_assumed = True

@@ -87,7 +87,7 @@ class NodeChoice:
             totals = decision.scoring.totals
             best = (totals == totals[totals.argmax(), ...]).nonzero()[0]
             position = best.item(attempt.state.random.below(len(best)))
-        decision.selected = attempt.node = self._snapshot.names[attempt.feasible.item(position)]
+        decision.selected = self._snapshot.names[attempt.feasible.item(position)]
         return _RESERVE if attempt.entry is not None and attempt.turn_away is None else None
 
 
